@@ -1,0 +1,32 @@
+"""Settings that decide what is learned."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from gozero.config import require
+
+Preset = Literal["default", "paper", "mlp", "cnn", "frequency", "diamond", "interpro2go"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingConfig:
+    preset: Preset = "default"
+    # The preset chooses these three unless they are given. A batch is shared between workers.
+    epochs: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    # Epochs without a better validation loss before training stops.
+    patience: int = 3
+    seed: int = 0
+    # InterPro's mapping file, for the `interpro2go` preset.
+    interpro2go: str | None = None
+
+    def __post_init__(self) -> None:
+        choices = get_args(Preset)
+        require(self.preset in choices, "preset", self.preset, f"one of {choices}")
+        for field in ("epochs", "batch_size", "learning_rate", "patience"):
+            value = getattr(self, field)
+            require(value is None or value > 0, field, value, "positive")
+        require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 4294967295")
+        paired = (self.preset == "interpro2go") == (self.interpro2go is not None)
+        require(paired, "interpro2go", self.interpro2go, "given with that preset, and only with it")

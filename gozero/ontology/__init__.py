@@ -1,0 +1,5 @@
+"""Ontologies: their files, axioms, normal forms and closures."""
+
+from gozero.ontology.ontology import Ontology, closure
+
+__all__ = ["Ontology", "closure"]

@@ -1,0 +1,59 @@
+"""Class expressions and axioms of the description logic EL. A named class is its id."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+TOP = "owl:Thing"
+BOTTOM = "owl:Nothing"
+
+
+@dataclass(frozen=True, slots=True)
+class Some:
+    relation: str
+    filler: "Expression"
+
+    def __str__(self) -> str:
+        return f"{self.relation} some {_bracketed(self.filler)}"
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    parts: tuple["Expression", ...]
+
+    def __str__(self) -> str:
+        return " and ".join(map(_bracketed, self.parts))
+
+
+Expression = str | Some | And
+
+
+class SubClassOf(NamedTuple):
+    sub: Expression
+    sup: Expression
+
+
+class EquivalentTo(NamedTuple):
+    left: Expression
+    right: Expression
+
+
+class SubRoleOf(NamedTuple):
+    chain: tuple[str, ...]
+    sup: str
+
+
+Axiom = SubClassOf | EquivalentTo | SubRoleOf
+
+
+def disjoint(left: Expression, right: Expression) -> SubClassOf:
+    return SubClassOf(And((left, right)), BOTTOM)
+
+
+def conjuncts(expression: Expression) -> list[str | Some]:
+    if isinstance(expression, And):
+        return [leaf for part in expression.parts for leaf in conjuncts(part)]
+    return [expression]
+
+
+def _bracketed(expression: Expression) -> str:
+    return f"({expression})" if isinstance(expression, And) else str(expression)

@@ -1,0 +1,182 @@
+"""An ontology as tables and sparse matrices over its live terms."""
+
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from gozero import schemas, storage
+from gozero.arrays import Array, Column, incidence, positions
+from gozero.ontology.document import Document, Term
+from gozero.ontology.expressions import Axiom, EquivalentTo, SubClassOf, conjuncts
+from gozero.ontology.normalise import normalise
+from gozero.ontology.obo import read_obo
+
+IS_A = "is_a"
+# The relations along which an annotation implies another.
+PROPAGATING = (IS_A, "part_of")
+# Any other namespace is its own aspect.
+_ASPECTS = {"molecular_function": "mf", "biological_process": "bp", "cellular_component": "cc"}
+_TABLES = ("terms", "aliases", "links", "axioms")
+
+
+@dataclass(frozen=True, eq=False)
+class Ontology:
+    """A term's index is its row in `terms`. Matrices are boolean, and indexed by term."""
+
+    release: str
+    terms: pa.Table
+    aliases: pa.Table
+    links: pa.Table
+    axioms: pa.Table
+
+    @classmethod
+    def read(cls, path: storage.PathLike) -> Self:
+        """Parse and normalise an ontology file."""
+        return cls.from_document(read_obo(storage.absolute(path)))
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        live = [term for term in document.terms.values() if not term.obsolete]
+        rows = [(t.id, t.name, _aspect(t), t.definition, t.subsets) for t in live]
+        return cls(
+            document.release,
+            _table(sorted(rows, key=lambda row: (row[2], row[0])), schemas.TERMS),
+            _table(_aliases(document.terms), schemas.ALIASES),
+            _table(dict.fromkeys(told_links(document.axioms)), schemas.LINKS),
+            _table(normalise(document.axioms), schemas.AXIOMS),
+        )
+
+    @classmethod
+    def load(cls, folder: str) -> Self:
+        """Open the ontology that a dataset, model or store carries."""
+        terms, *others = (storage.read_table(_path(folder, name)) for name in _TABLES)
+        return cls(terms.schema.metadata[b"release"].decode(), terms, *others)
+
+    def save(self, folder: str) -> None:
+        for name in _TABLES:
+            table = getattr(self, name).replace_schema_metadata({"release": self.release})
+            storage.write_table(_path(folder, name), table)
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    @cached_property
+    def ids(self) -> pa.Array:
+        return self.terms["term"].combine_chunks()
+
+    @cached_property
+    def aspects(self) -> list[str]:
+        """GO's three in their usual order, then any others."""
+        present = set(self.terms["aspect"].unique().to_pylist())
+        usual = [aspect for aspect in _ASPECTS.values() if aspect in present]
+        return usual + sorted(present - set(usual))
+
+    @cached_property
+    def aspect_of(self) -> Array:
+        """Each term's position in `aspects`."""
+        return positions(self.terms["aspect"], pa.array(self.aspects, pa.string()))
+
+    def resolve(self, ids: Column | list[str]) -> Array:
+        """Term indices, through alt ids and replacements; -1 if obsolete or unknown."""
+        column = pa.array(ids, pa.string()) if isinstance(ids, list) else ids
+        names, indices = self._names
+        return np.asarray(indices[positions(column, names)])
+
+    @cached_property
+    def _names(self) -> tuple[pa.Array, Array]:
+        names = pa.concat_arrays([self.ids, self.aliases["alias"].combine_chunks()])
+        targets = positions(self.aliases["term"], self.ids)
+        return names, np.concatenate([np.arange(len(self)), targets, [-1]]).astype(np.int32)
+
+    def edges(
+        self, relations: Collection[str] | None = None, *, defining: bool = False
+    ) -> sp.csr_array:
+        """[term, target] for the asserted links, or those of logical definitions."""
+        keep = pc.equal(self.links["defining"], defining)
+        if relations is not None:
+            wanted = pa.array(list(relations), pa.string())
+            keep = pc.and_(keep, pc.is_in(self.links["relation"], value_set=wanted))
+        links = self.links.filter(keep)
+        ends = (positions(links[end], self.ids) for end in ("term", "target"))
+        return incidence(next(ends), next(ends), (len(self), len(self)))
+
+    @cached_property
+    def parents(self) -> sp.csr_array:
+        """[term, parent] over is_a and part_of, within an aspect."""
+        term, parent = self.edges(PROPAGATING).nonzero()
+        keep = (self.aspect_of[term] == self.aspect_of[parent]) & (term != parent)
+        return incidence(term[keep], parent[keep], (len(self), len(self)))
+
+    @cached_property
+    def ancestors(self) -> sp.csr_array:
+        """[term, ancestor], reflexive. `annotations @ ancestors` propagates annotations."""
+        return closure(self.parents)
+
+    @cached_property
+    def is_root(self) -> Array:
+        return np.asarray(np.diff(self.parents.indptr) == 0)
+
+    def under(self, indices: Array) -> Array:
+        """A mask of these terms and their descendants."""
+        chosen = np.zeros(len(self), bool)
+        chosen[indices] = True
+        return np.asarray(self.ancestors @ chosen)
+
+
+def closure(edges: sp.csr_array) -> sp.csr_array:
+    """The reflexive and transitive closure of a square boolean matrix."""
+    reach = sp.eye_array(edges.shape[0], dtype=bool, format="csr")
+    frontier = reach
+    while frontier.nnz:
+        frontier = (frontier @ edges) > reach
+        reach = reach + frontier
+    reach.sort_indices()
+    return reach
+
+
+def told_links(axioms: Iterable[Axiom]) -> Iterator[tuple[str, str, str, bool]]:
+    """Rows of `schemas.LINKS`: the simple conjuncts that a named class is under or equal to."""
+    for axiom in axioms:
+        if isinstance(axiom, SubClassOf | EquivalentTo) and isinstance(axiom[0], str):
+            defining = isinstance(axiom, EquivalentTo)
+            for part in conjuncts(axiom[1]):
+                if isinstance(part, str):
+                    yield axiom[0], IS_A, part, defining
+                elif isinstance(part.filler, str):
+                    yield axiom[0], part.relation, part.filler, defining
+
+
+def _aspect(term: Term) -> str:
+    return _ASPECTS.get(term.namespace, term.namespace) or term.id.partition(":")[0].lower()
+
+
+def _aliases(terms: dict[str, Term]) -> Iterator[tuple[str, str | None, str]]:
+    live = {id for id, term in terms.items() if not term.obsolete}
+    replaced = {t.id: t.replaced_by[0] for t in terms.values() if len(set(t.replaced_by)) == 1}
+    merged = {alt: term.id for term in terms.values() for alt in term.alt_ids}
+    successor = replaced | merged
+    for alias in sorted((terms.keys() | merged.keys()) - live):
+        current, seen = alias, set()
+        while current not in live and current in successor and current not in seen:
+            seen.add(current)
+            current = successor[current]
+        if current in live:
+            yield alias, current, "alt_id" if alias in merged else "replaced_by"
+        else:
+            yield alias, None, "obsolete"
+
+
+def _table(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+    listed = list(rows)
+    columns = [[row[i] for row in listed] for i in range(len(schema))]
+    return pa.table(columns, schema=schema)
+
+
+def _path(folder: str, name: str) -> str:
+    return storage.join(folder, "ontology", f"{name}.parquet")

@@ -1,0 +1,146 @@
+"""Files on a local disk or on S3. A path is a plain string; every write is atomic."""
+
+import gzip
+import hashlib
+import io
+import os
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO, Any, cast
+
+import fsspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gozero.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+def is_remote(path: str) -> bool:
+    return path.startswith("s3://")
+
+
+def absolute(path: PathLike) -> str:
+    """The form of `path` that means the same to a worker in another folder."""
+    path = os.fspath(path)
+    return path.rstrip("/") if is_remote(path) else os.path.abspath(os.path.expanduser(path))
+
+
+def join(folder: str, *names: str) -> str:
+    return "/".join([folder.rstrip("/"), *names])
+
+
+def filesystem(path: str) -> fsspec.AbstractFileSystem:
+    if is_remote(path):
+        # Other processes add files all the time, so a cached listing would be stale.
+        return fsspec.filesystem("s3", use_listings_cache=False)
+    return fsspec.filesystem("file")
+
+
+def exists(path: str) -> bool:
+    return bool(filesystem(path).exists(path))
+
+
+def list_names(folder: str) -> list[str]:
+    """The sorted names directly inside `folder`; none if it does not exist."""
+    try:
+        entries = filesystem(folder).ls(folder, detail=False)
+    except FileNotFoundError:
+        return []
+    return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
+
+
+@contextmanager
+def open_raw(path: str) -> Iterator[IO[bytes]]:
+    """The bytes of a file as they are stored."""
+    try:
+        file = filesystem(path).open(path, "rb")
+    except FileNotFoundError:
+        raise InputError.at(path, None, "no such file") from None
+    except IsADirectoryError:
+        raise InputError.at(path, None, "this is a folder, and a file is needed") from None
+    with file:
+        yield file
+
+
+@contextmanager
+def open_binary(path: str) -> Iterator[IO[bytes]]:
+    """The content of an input file, decompressed if it is gzipped."""
+    with open_raw(path) as file:
+        gzipped = file.read(2) == _GZIP_MAGIC
+        file.seek(0)
+        try:
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if gzipped else file
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            problem = f"the gzip file is truncated or damaged ({error}); download it again"
+            raise InputError.at(path, None, problem) from None
+
+
+@contextmanager
+def open_text(path: str) -> Iterator[IO[str]]:
+    """The content of an input file as UTF-8 text with newlines normalised."""
+    with open_binary(path) as file:
+        try:
+            yield io.TextIOWrapper(file, encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise InputError.at(path, None, "this is not UTF-8 text; save it as UTF-8") from None
+
+
+@contextmanager
+def create(path: str) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole when the block ends, or not at all."""
+    if is_remote(path):
+        upload = filesystem(path).open(path, "wb", autocommit=False)
+        try:
+            with upload:
+                yield upload
+        except BaseException:
+            upload.discard()
+            raise
+        upload.commit()
+        return
+    folder, name = os.path.split(os.path.abspath(path))
+    os.makedirs(folder, exist_ok=True)
+    partial = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        with open(partial, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(partial, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(partial)
+
+
+def write_bytes(path: str, content: bytes) -> None:
+    with create(path) as file:
+        file.write(content)
+
+
+def read_bytes(path: str) -> bytes:
+    with open_raw(path) as file:
+        return file.read()
+
+
+def write_table(path: str, table: pa.Table, **options: Any) -> None:
+    with create(path) as file:
+        pq.write_table(table, file, compression="zstd", write_page_checksum=True, **options)
+
+
+def read_table(path: str, columns: list[str] | None = None) -> pa.Table:
+    with open_raw(path) as file:
+        try:
+            return pq.ParquetFile(file, page_checksum_verification=True).read(columns)
+        except (pa.ArrowInvalid, OSError) as error:
+            raise InputError.at(path, None, f"cannot read this Parquet file: {error}") from None
+
+
+def sha256(path: str) -> str:
+    with open_raw(path) as file:
+        return hashlib.file_digest(cast(io.RawIOBase, file), "sha256").hexdigest()
