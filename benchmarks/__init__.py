@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements. Each module prints a Markdown table."""
