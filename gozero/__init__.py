@@ -1,1 +1,51 @@
-"""Zero-shot protein function prediction."""
+"""Zero-shot protein function prediction. Each verb is imported when it is first used."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from gozero.errors import GozeroError
+from gozero.version import __version__
+
+_VERBS = {
+    "prepare": "gozero.pipelines.prepare",
+    "train": "gozero.pipelines.train",
+    "annotate": "gozero.pipelines.annotate",
+    "load_model": "gozero.pipelines.load",
+    "evaluate": "gozero.pipelines.evaluate",
+    "explain": "gozero.pipelines.explain",
+    "fetch": "gozero.pipelines.fetch",
+    "connect": "gozero.store",
+    "export": "gozero.store",
+}
+__all__ = [
+    "GozeroError",
+    "__version__",
+    "annotate",
+    "connect",
+    "evaluate",
+    "explain",
+    "export",
+    "fetch",
+    "load_model",
+    "prepare",
+    "train",
+]
+
+if TYPE_CHECKING:
+    from gozero.pipelines.annotate import annotate
+    from gozero.pipelines.evaluate import evaluate
+    from gozero.pipelines.explain import explain
+    from gozero.pipelines.fetch import fetch
+    from gozero.pipelines.load import load_model
+    from gozero.pipelines.prepare import prepare
+    from gozero.pipelines.train import train
+    from gozero.store import connect, export
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _VERBS:
+            raise AttributeError(f"module 'gozero' has no attribute {name!r}")
+        return getattr(importlib.import_module(_VERBS[name]), name)
+
+    def __dir__() -> list[str]:
+        return __all__

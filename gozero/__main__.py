@@ -1,0 +1,3 @@
+from gozero.cli import main
+
+main()

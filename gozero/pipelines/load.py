@@ -1,0 +1,5 @@
+"""A model for a notebook, without Ray."""
+
+from gozero.model import Model
+
+load_model = Model.load
