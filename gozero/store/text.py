@@ -1,0 +1,104 @@
+"""Query results as text. DuckDB builds the lines, and they stream out a batch at a time."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
+
+import duckdb
+
+from gozero.store.views import literal
+
+_BATCH_ROWS = 1 << 16
+# A table's columns are as wide as its first rows need.
+_TABLE_ROWS = 1000
+_FLOATS = {"float", "double"}
+_NUMBERS = {"tinyint", "smallint", "integer", "bigint", "hugeint", "decimal", *_FLOATS}
+# Text that a spreadsheet would run as a formula: not a signed number, nor a sign alone.
+_FORMULA = r"^[=@\t\r].|^[+-].*[^0-9.eE+-]"
+
+
+def write_result(relation: duckdb.DuckDBPyRelation, format: str, file: IO[bytes]) -> None:
+    if format == "table":
+        _write_table(relation, file)
+    elif format == "json":
+        _write_json(relation, file)
+    else:
+        write_delimited(relation, {"tsv": "\t", "csv": ","}[format], file)
+
+
+def write_lines(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:
+    """Write a relation that has one text column and no nulls."""
+    for chunk in _chunks(relation, "#1 || chr(10)"):
+        file.write(chunk)
+
+
+def write_delimited(relation: duckdb.DuckDBPyRelation, separator: str, file: IO[bytes]) -> None:
+    names = [_cell(literal(name), separator) for name in relation.columns]
+    cells = [
+        f"coalesce(#{i}::VARCHAR, '')" if _is_plain(kind.id) else _cell(f"#{i}::VARCHAR", separator)
+        for i, kind in enumerate(relation.types, 1)
+    ]
+    header, row = (f"concat_ws('{separator}', {', '.join(parts)})" for parts in (names, cells))
+    ((line,),) = duckdb.sql(f"SELECT {header}").fetchall()
+    chunks = _chunks(relation, f"{row} || chr(10)")
+    # The first batch is fetched before the header is written, so a failing query prints nothing.
+    for chunk in chain([f"{line}\n".encode(), next(chunks, b"")], chunks):
+        file.write(chunk)
+
+
+def _cell(text: str, separator: str) -> str:
+    inert = f"if(regexp_matches({text}, '{_FORMULA}'), '''' || {text}, {text})"
+    special = f"""regexp_matches({text}, '[{separator}"\\r\\n]')"""
+    return f"""coalesce(if({special}, '"' || replace({inert}, '"', '""') || '"', {inert}), '')"""
+
+
+def _write_json(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:
+    pairs = (
+        f"{literal(name)}, "
+        + (f"if(isfinite(#{i}), #{i}, NULL)" if kind.id in _FLOATS else f"#{i}")
+        for i, (name, kind) in enumerate(zip(_distinct(relation), relation.types, strict=True), 1)
+    )
+    chunks = _chunks(relation, f"',' || chr(10) || json_object({', '.join(pairs)})")
+    first = next(chunks, b",")
+    for chunk in chain([b"[", first[1:]], chunks, [b"\n]\n"]):
+        file.write(chunk)
+
+
+def _distinct(relation: duckdb.DuckDBPyRelation) -> list[str]:
+    """The column names, with a number added to those that repeat."""
+    return relation.project("*").columns
+
+
+def _write_table(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:
+    cells = (
+        f"coalesce(regexp_replace(#{i}::VARCHAR, '[[:cntrl:]]', ' ', 'g'), 'NULL')"
+        for i in range(1, len(relation.columns) + 1)
+    )
+    batches = relation.project(", ".join(cells)).to_arrow_reader(_TABLE_ROWS)
+    pages = (list(zip(*(c.to_pylist() for c in batch.columns), strict=True)) for batch in batches)
+    first = next(pages, [])
+    widths = [max(map(len, column)) for column in zip(relation.columns, *first, strict=True)]
+    template = "  ".join(
+        f"{{:{'>' if _is_number(kind.id) else '<'}{width}}}"
+        for kind, width in zip(relation.types, widths, strict=True)
+    )
+    header = [tuple(relation.columns), tuple("-" * width for width in widths)]
+    for rows in chain([header, first], pages):
+        file.write("".join(template.format(*row).rstrip() + "\n" for row in rows).encode())
+
+
+def _is_number(kind: str) -> bool:
+    return kind.removeprefix("u") in _NUMBERS
+
+
+def _is_plain(kind: str) -> bool:
+    return _is_number(kind) or kind == "boolean"
+
+
+def _chunks(relation: duckdb.DuckDBPyRelation, text: str) -> Iterator[bytes]:
+    """The values of the expression `text`, end to end: Arrow holds them so already."""
+    for batch in relation.project(text).to_arrow_reader(_BATCH_ROWS):
+        column = batch.column(0)
+        _, offsets, data = column.buffers()
+        ends = memoryview(offsets).cast("i")
+        yield data[ends[column.offset] : ends[column.offset + len(column)]].to_pybytes()
