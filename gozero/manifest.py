@@ -1,6 +1,5 @@
 """The JSON file that is written last in a dataset, model or store, and so marks it as finished."""
 
-import json
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
@@ -12,6 +11,8 @@ from gozero.version import __version__
 Kind = Literal["dataset", "model", "store"]
 
 NAME = "manifest.json"
+# The folder for a run's lock, checkpoints and staged input. It goes when the run is finished.
+WORK = "gozero-unfinished"
 FORMAT_VERSIONS: dict[Kind, int] = {"dataset": 1, "model": 1, "store": 1}
 
 
@@ -25,9 +26,10 @@ def write_manifest(folder: str, kind: Kind, content: Mapping[str, Any]) -> None:
         "format_version": FORMAT_VERSIONS[kind],
         "gozero_version": __version__,
         "finished": now(),
+        # `--overwrite` spares whatever the user puts in the folder later.
+        "contents": [name for name in storage.list_names(folder) if name != WORK],
     }
-    text = json.dumps({**header, **content}, indent=2)
-    storage.write_bytes(storage.join(folder, NAME), text.encode())
+    storage.write_json(storage.join(folder, NAME), {**header, **content})
 
 
 def read_manifest(folder: str, kind: Kind) -> dict[str, Any]:
@@ -39,10 +41,10 @@ def read_manifest(folder: str, kind: Kind) -> dict[str, Any]:
             else f"no such {kind}"
         )
         raise InputError.at(folder, None, problem)
+    manifest: dict[str, Any] = storage.read_json(path)
     try:
-        manifest: dict[str, Any] = json.loads(storage.read_bytes(path))
         found, version = manifest["kind"], manifest["format_version"]
-    except (ValueError, KeyError, TypeError):
+    except (KeyError, TypeError):
         raise InputError.at(path, None, "damaged, or not written by gozero") from None
     if found != kind:
         raise InputError.at(folder, None, f"this is a {found}, and a {kind} is needed")

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import json
 import os
 import uuid
 import zlib
@@ -19,6 +20,9 @@ from gozero.errors import InputError
 PathLike = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_PARTIAL = ".partial"
+# With the pauses that s3fs makes between them, about three minutes.
+_PATIENT_ATTEMPTS = 20
 
 
 def is_remote(path: str) -> bool:
@@ -38,8 +42,29 @@ def join(folder: str, *names: str) -> str:
 def filesystem(path: str) -> fsspec.AbstractFileSystem:
     if is_remote(path):
         # Other processes add files all the time, so a cached listing would be stale.
-        return fsspec.filesystem("s3", use_listings_cache=False)
+        retries = {"mode": "standard", "total_max_attempts": 3}
+        return fsspec.filesystem("s3", use_listings_cache=False, config_kwargs={"retries": retries})
     return fsspec.filesystem("file")
+
+
+def outlast_outages(path: str) -> None:
+    """Make this process wait for an S3 server that goes away.
+
+    It is called once the server has answered, so that a mistyped endpoint still fails at once.
+    """
+    if is_remote(path):
+        import s3fs
+
+        s3fs.set_custom_error_handler(_is_outage)
+        filesystem(path).retries = _PATIENT_ATTEMPTS
+
+
+def _is_outage(error: Exception) -> bool:
+    from botocore.exceptions import ClientError, ConnectionError
+
+    if isinstance(error, ClientError):
+        return bool(error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0) >= 500)
+    return isinstance(error, ConnectionError)
 
 
 def exists(path: str) -> bool:
@@ -53,6 +78,26 @@ def list_names(folder: str) -> list[str]:
     except FileNotFoundError:
         return []
     return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
+
+
+def remove(path: str) -> None:
+    """Delete a file or a whole folder, if it is there."""
+    files = filesystem(path)
+    with suppress(FileNotFoundError):
+        # `rm` would take a bracket or a star in an S3 key for a pattern.
+        if is_remote(path):
+            for key in files.find(path):
+                files.rm_file(key)
+        else:
+            files.rm(path, recursive=True)
+
+
+def remove_partial_files(folder: str) -> None:
+    """Delete what writers that were killed inside `create` left. On S3 they leave no file."""
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            if name.startswith(".") and name.endswith(_PARTIAL):
+                remove(os.path.join(parent, name))
 
 
 @contextmanager
@@ -106,13 +151,17 @@ def create(path: str) -> Iterator[IO[bytes]]:
         return
     folder, name = os.path.split(os.path.abspath(path))
     os.makedirs(folder, exist_ok=True)
-    partial = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}.partial")
+    partial = os.path.join(folder, f".{name}.{uuid.uuid4().hex[:8]}{_PARTIAL}")
     try:
         with open(partial, "wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(partial, path)
+    except OSError as error:
+        if error.errno and error.filename in (None, partial):
+            error.filename = path
+        raise
     finally:
         with suppress(FileNotFoundError):
             os.remove(partial)
@@ -126,6 +175,17 @@ def write_bytes(path: str, content: bytes) -> None:
 def read_bytes(path: str) -> bytes:
     with open_raw(path) as file:
         return file.read()
+
+
+def write_json(path: str, content: Any) -> None:
+    write_bytes(path, json.dumps(content, indent=2).encode())
+
+
+def read_json(path: str) -> Any:
+    try:
+        return json.loads(read_bytes(path))
+    except ValueError:
+        raise InputError.at(path, None, "damaged, or not written by gozero") from None
 
 
 def write_table(path: str, table: pa.Table, **options: Any) -> None:

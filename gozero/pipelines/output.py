@@ -1,0 +1,101 @@
+"""An output folder belongs to one job: the same job resumes in it, and any other is refused."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from gozero import manifest, storage
+from gozero.errors import GozeroError, InputError
+from gozero.manifest import WORK, Kind
+from gozero.pipelines import locks
+from gozero.version import __version__
+
+# Written first. It has the job's `identity`, and the `foreign` names: the user's own files.
+JOB = "gozero-job.json"
+
+
+def fingerprint(content: object) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def describe_inputs(paths: Collection[str]) -> list[dict[str, str]]:
+    return [{"path": path, "sha256": storage.sha256(path)} for path in paths]
+
+
+@contextmanager
+def claim(
+    path: storage.PathLike, kind: Kind, identity: Mapping[str, Any], overwrite: bool
+) -> Iterator["Output"]:
+    """Lock an output for the job whose result depends on nothing but `identity`."""
+    folder = storage.absolute(path)
+    if storage.filesystem(folder).isfile(folder):
+        raise InputError.at(folder, None, f"this is a file, and a {kind} needs a folder")
+    with locks.lock(folder) as check:
+        output = Output(folder, kind, identity, overwrite, check)
+        yield output
+        output.clear_work()
+
+
+class Output:
+    """Nothing in the folder changes until `begin`, so bad input costs the user nothing."""
+
+    def __init__(
+        self,
+        folder: str,
+        kind: Kind,
+        identity: Mapping[str, Any],
+        overwrite: bool,
+        check_lock: locks.Check,
+    ) -> None:
+        self.folder, self.check_lock = folder, check_lock
+        self.work = storage.join(folder, WORK)
+        self.identity = json.loads(json.dumps({"gozero_version": __version__, **identity}))
+        self._kind = kind
+        names = set(storage.list_names(folder)) - {WORK}
+        job, finished = self._record(JOB, "identity"), self._record(manifest.NAME, "contents")
+        self._ours = set(finished["contents"] if finished else names if job else ())
+        self._ours -= {*job.get("foreign", ()), JOB}
+        self.foreign = names - self._ours - {JOB, manifest.NAME}
+        if (found := (finished or job).get("kind", kind)) != kind:
+            raise InputError.at(folder, None, f"this is a {found}; write the {kind} elsewhere")
+        self.resumed = job.get("identity") == self.identity and not (finished and overwrite)
+        self.finished = self.resumed and bool(finished)
+        if names and not (self.resumed or overwrite):
+            remedy = "Write elsewhere, or pass --overwrite"
+            raise GozeroError(f"{folder}: {self._conflict(job.get('identity'))}. {remedy}")
+
+    def begin(self) -> None:
+        """Mark the folder as unfinished, and empty it of any other job's files."""
+        storage.remove_partial_files(self.folder)
+        self._write_job(self.identity if self.resumed else None)
+        storage.remove(storage.join(self.folder, manifest.NAME))
+        if not self.resumed:
+            for name in self._ours:
+                storage.remove(storage.join(self.folder, name))
+            self.clear_work()
+            self._write_job(self.identity)
+
+    def clear_work(self) -> None:
+        storage.remove_partial_files(self.folder)
+        for name in set(storage.list_names(self.work)) - {locks.LOCK}:
+            storage.remove(storage.join(self.work, name))
+
+    def _write_job(self, identity: object) -> None:
+        job = {"kind": self._kind, "identity": identity, "foreign": sorted(self.foreign)}
+        storage.write_json(storage.join(self.folder, JOB), job)
+
+    def _record(self, name: str, key: str) -> dict[str, Any]:
+        """A JSON file of gozero's, or nothing."""
+        with suppress(InputError):
+            record = storage.read_json(storage.join(self.folder, name))
+            if isinstance(record, dict) and {"kind", key} <= record.keys():
+                return record
+        return {}
+
+    def _conflict(self, other: Mapping[str, Any] | None) -> str:
+        if not other:
+            return "this folder is not empty"
+        changed = [key for key in self.identity if other.get(key) != self.identity[key]]
+        return f"this {self._kind} is from a run that differs in {', '.join(changed)}"
