@@ -1,0 +1,40 @@
+"""A table with a row a protein: UniProt's TSV, or the user's own as text or Parquet."""
+
+import zlib
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gozero.readers import cells, columns
+from gozero.readers.cells import put
+from gozero.readers.delimited import Layout, read_columns
+from gozero.readers.source import Source
+
+
+def read_protein_table(source: Source, layout: Layout) -> Iterator[pa.Table]:
+    names = {"protein": columns.PROTEIN, "taxon": columns.TAXON, "sequence": columns.SEQUENCE}
+    wanted = layout.select(names)
+    lists = {f"domains{i}": i for i, name in enumerate(layout.header) if name in columns.DOMAINS}
+    if "protein" not in wanted:
+        raise source.error(
+            "no protein format was recognised. A table needs a header with an `Entry` or "
+            "`protein` column; the other formats are FASTA, UniProtKB and InterProScan output"
+        )
+    # With a singular `domain` column, a protein takes a row for each.
+    headers = sorted(layout.header[index] for index in lists.values())
+    listing = None if "domain" in headers else zlib.crc32(repr(headers).encode())
+    for table in read_columns(source, layout, wanted | lists):
+        if lists:
+            table = put(table, "domains", _domains(table.select(list(lists))))
+            table = put(table, "listing", pa.repeat(pa.scalar(listing, pa.int64()), len(table)))
+        yield table
+
+
+def _domains(table: pa.Table) -> pa.Array:
+    text = pc.binary_join_element_wise(*table.columns, ";")
+    if np.any(cells.raw_bytes(text) == ord(" ")):
+        # UniProt's full cross-references: "IPR000001; Kringle.";"IPR000177; Apple."
+        text = pc.replace_substring_regex(text, r'([^\s;"]+); [^"]*?\.(?:"|;|$)', r"\1;")
+    return cells.split(text, ";,| ")
