@@ -5,7 +5,9 @@ ontologies over lines that do not matter here. fastobo is its oracle in the test
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
+from itertools import chain
+from typing import NamedTuple
 
 from gozero import storage
 from gozero.errors import InputError
@@ -24,27 +26,96 @@ from gozero.ontology.expressions import (
 _TAGS = frozenset(
     {
         *("data-version", "default-namespace"),
-        *("id", "name", "namespace", "def", "subset", "alt_id", "is_obsolete", "replaced_by"),
+        *("name", "namespace", "def", "subset", "alt_id", "is_obsolete", "replaced_by"),
         *("is_a", "relationship", "intersection_of", "disjoint_from", "equivalent_to"),
         *("is_transitive", "transitive_over", "holds_over_chain"),
     }
 )
 _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
-_TRAILER = re.compile(r'\s+(?:\{[^{}]*="[^{}]*\}\s*)?(?:!.*)?$')
+_TRAILER = re.compile(r'(?<!\s)\s++(?:\{(?=[^{}]*=")[^{}]*\}\s*)?(?:!.*)?$')
 _QUALIFIER = re.compile(r'(\w+)="([^"]*)"')
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "W": " "}
+_COUNTING = frozenset({"cardinality", "minCardinality", "maxCardinality", "all_only"})
+# Files converted from OWL give this relation its formal id.
+_RELATIONS = {"BFO:0000050": "part_of"}
 
 # A line's number, tag and value.
-_Clause = tuple[int, str, str]
+Clause = tuple[int, str, str]
+
+
+class Stanza(NamedTuple):
+    """`kind` is in lower case, such as `[term]`. The header has no kind and no id."""
+
+    kind: str
+    id: str
+    clauses: list[Clause]
 
 
 def read_obo(path: str) -> Document:
-    with storage.open_text(path) as lines:
-        document = _Parser(path).parse(lines)
-    if not document.terms:
+    parser = _Parser(path)
+    for kind, id, clauses in read_stanzas(path, _TAGS):
+        if kind == "[term]":
+            parser.term(id, clauses)
+        elif kind == "[typedef]":
+            parser.typedef(_RELATIONS.get(id, id), clauses)
+        elif not kind:
+            parser.header(clauses)
+    if not parser.document.terms:
         raise InputError.at(path, None, "no [Term] stanza: the file is empty or not in OBO format")
-    return document
+    return parser.document
+
+
+def read_stanzas(path: str, tags: Container[str]) -> Iterator[Stanza]:
+    """Each stanza of a file, with those of its lines that have one of `tags`."""
+    kind, start = "", 1
+    ids: list[str] = []
+    clauses: list[Clause] = []
+
+    def stanza() -> Stanza:
+        if kind and len(ids) != 1:
+            raise InputError.at(path, start, f"this stanza has {len(ids)} ids, and needs one")
+        return Stanza(kind, ids[0] if kind else "", clauses)
+
+    with storage.open_text(path) as file:
+        # Splitting blocks is quicker than iterating over a gzipped file.
+        blocks = iter(lambda: file.read(1 << 20) + file.readline(), "")
+        lines = chain.from_iterable(block.removesuffix("\n").split("\n") for block in blocks)
+        for number, line in enumerate(lines, 1):
+            tag, colon, value = line.partition(":")
+            tag = tag.strip()
+            if tag in tags:
+                clauses.append((number, tag, value.strip()))
+            elif tag == "id":
+                ids += read_ids(path, (number, tag, value.strip()), 1)
+            elif not tag or (colon and kind and tag[0] != "["):
+                continue
+            elif tag[0] == "[":
+                yield stanza()
+                kind, start, ids, clauses = _kind(path, number, tag), number, [], []
+            elif tag[0] == "<" and not kind:
+                problem = "this is HTML or XML, not OBO; perhaps a download saved an error page"
+                raise InputError.at(path, number, problem)
+            elif kind and tag[0] != "!":
+                raise InputError.at(path, number, f"expected 'tag: value', found {tag[:80]!r}")
+    yield stanza()
+
+
+def read_ids(path: str, clause: Clause, *counts: int) -> list[str]:
+    """The ids on a line, which must be as many as one of `counts`."""
+    number, tag, value = clause
+    ids = value.partition("!")[0].partition("{")[0].split()
+    if len(ids) not in counts:
+        expected = " or ".join(map(str, counts))
+        raise InputError.at(path, number, f"{tag} takes {expected} id(s), found {value!r}")
+    return ids
+
+
+def _kind(path: str, number: int, line: str) -> str:
+    name, bracket, _ = line.partition("]")
+    if not bracket:
+        raise InputError.at(path, number, f"expected a line such as [Term], found {line[:80]!r}")
+    return name.lower() + bracket
 
 
 class _Parser:
@@ -53,127 +124,111 @@ class _Parser:
         self.document = Document()
         self.default_namespace = ""
 
-    def parse(self, lines: Iterable[str]) -> Document:
-        for kind, start, clauses in self._stanzas(lines):
-            if kind == "[term]":
-                self._term(self._stanza_id(start, clauses), clauses)
-            elif kind == "[typedef]":
-                self._typedef(self._stanza_id(start, clauses), clauses)
-            elif not kind:
-                header = {tag: value for _, tag, value in clauses}
-                self.document.release = header.get("data-version", "").removeprefix("releases/")
-                self.default_namespace = header.get("default-namespace", "")
-        return self.document
+    def header(self, clauses: list[Clause]) -> None:
+        header = {tag: _text(value) for _, tag, value in clauses}
+        self.document.release = header.get("data-version", "").removeprefix("releases/")
+        self.default_namespace = header.get("default-namespace", "")
 
-    def _stanzas(self, lines: Iterable[str]) -> Iterator[tuple[str, int, list[_Clause]]]:
-        kind, start = "", 1
-        clauses: list[_Clause] = []
-        for number, line in enumerate(lines, 1):
-            line = line.strip()
-            tag, colon, value = line.partition(":")
-            if tag in _TAGS:
-                clauses.append((number, tag, value.lstrip()))
-            elif line[:1] == "[":
-                yield kind, start, clauses
-                kind, start, clauses = line.split()[0].lower(), number, []
-            elif line[:1] == "<" and not kind:
-                problem = "this is HTML or XML, not OBO; perhaps a download saved an error page"
-                raise InputError.at(self.path, number, problem)
-            elif kind and line and not colon and line[0] != "!":
-                raise InputError.at(self.path, number, f"expected 'tag: value', found {line!r}")
-        yield kind, start, clauses
-
-    def _stanza_id(self, start: int, clauses: list[_Clause]) -> str:
-        ids = [clause for clause in clauses if clause[1] == "id"]
-        if len(ids) != 1:
-            raise InputError.at(self.path, start, f"this stanza has {len(ids)} ids, and needs one")
-        return self._ids(ids[0], 1)[0]
-
-    def _term(self, id: str, clauses: list[_Clause]) -> None:
-        term = self.document.terms.setdefault(id, Term(id, namespace=self.default_namespace))
+    def term(self, id: str, clauses: list[Clause]) -> None:
+        term = self.document.terms.setdefault(id, Term(id, "", self.default_namespace))
         axioms: list[Axiom] = []
-        definition: list[Expression] = []
+        definition: list[Clause] = []
         for clause in clauses:
             _, tag, value = clause
-            if tag == "id":
-                continue
-            if tag == "name":
-                term.name = _unescape(_TRAILER.sub("", value) if _has_trailer(value) else value)
+            if tag == "is_a":
+                axioms += _inclusions(id, self._id(clause), value)
+            elif tag == "name":
+                term.name = _text(value)
             elif tag == "namespace":
-                term.namespace = self._ids(clause, 1)[0]
+                term.namespace = self._id(clause)
             elif tag == "def":
                 quoted = _QUOTED.match(value)
                 term.definition = _unescape(quoted[1] if quoted else value)
-            elif tag in ("is_a", "relationship"):
-                target = self._expression(clause, 1 if tag == "is_a" else 2)
-                axioms += (
-                    _qualified(id, target, value) if "{" in value else [SubClassOf(id, target)]
-                )
+            elif tag == "relationship":
+                axioms += _inclusions(id, self._expression(clause, 2), value)
             elif tag == "intersection_of":
-                definition.append(self._expression(clause, 1, 2))
-            elif tag == "disjoint_from":
-                axioms.append(disjoint(id, self._expression(clause, 1)))
-            elif tag == "equivalent_to":
-                axioms.append(EquivalentTo(id, self._expression(clause, 1)))
+                definition.append(clause)
             elif tag == "is_obsolete":
                 term.obsolete = _is_true(value)
             elif tag == "alt_id":
-                term.alt_ids += (*self._ids(clause, 1),)
+                term.alt_ids += (self._id(clause),)
             elif tag == "replaced_by":
-                term.replaced_by += (*self._ids(clause, 1),)
+                term.replaced_by += (self._id(clause),)
             elif tag == "subset":
-                term.subsets += (*self._ids(clause, 1),)
+                term.subsets += (self._id(clause),)
+            elif tag == "disjoint_from":
+                axioms.append(disjoint(_subject(id, _qualifiers(value)), self._id(clause)))
+            elif tag == "equivalent_to":
+                axioms.append(EquivalentTo(_subject(id, _qualifiers(value)), self._id(clause)))
         if definition:
-            axioms.append(EquivalentTo(id, And(tuple(definition))))
+            axioms += self._definition(id, definition)
         if not term.obsolete:
             self.document.axioms += axioms
 
-    def _typedef(self, id: str, clauses: list[_Clause]) -> None:
+    def typedef(self, id: str, clauses: list[Clause]) -> None:
         axioms = self.document.axioms
         for clause in clauses:
             _, tag, value = clause
             if tag == "is_a":
-                axioms.append(SubRoleOf((id,), self._ids(clause, 1)[0]))
+                axioms.append(SubRoleOf((id,), *self._relations(clause, 1)))
             elif tag == "is_transitive" and _is_true(value):
                 axioms.append(SubRoleOf((id, id), id))
             elif tag == "transitive_over":
-                axioms.append(SubRoleOf((id, *self._ids(clause, 1)), id))
+                axioms.append(SubRoleOf((id, *self._relations(clause, 1)), id))
             elif tag == "holds_over_chain":
-                axioms.append(SubRoleOf(tuple(self._ids(clause, 2)), id))
+                axioms.append(SubRoleOf(self._relations(clause, 2), id))
 
-    def _expression(self, clause: _Clause, *counts: int) -> Expression:
-        ids = self._ids(clause, *counts)
-        return ids[0] if len(ids) == 1 else Some(*ids)
+    def _definition(self, id: str, clauses: list[Clause]) -> list[Axiom]:
+        parts = [(self._expression(clause, 1, 2), clause[2]) for clause in clauses]
+        if any("{" in value and _qualifiers(value).keys() & _COUNTING for _, value in parts):
+            # EL cannot state such a definition, only some of what follows from it.
+            return [axiom for part, value in parts for axiom in _inclusions(id, part, value)]
+        return [EquivalentTo(id, And(tuple(part for part, _ in parts)))]
 
-    def _ids(self, clause: _Clause, *counts: int) -> list[str]:
-        number, tag, value = clause
-        ids = value.partition("!")[0].partition("{")[0].split()
-        if len(ids) not in counts:
-            expected = " or ".join(map(str, counts))
-            raise InputError.at(self.path, number, f"{tag} takes {expected} id(s), found {value!r}")
-        return ids
+    def _expression(self, clause: Clause, *counts: int) -> Expression:
+        ids = read_ids(self.path, clause, *counts)
+        return ids[0] if len(ids) == 1 else Some(_RELATIONS.get(ids[0], ids[0]), ids[1])
+
+    def _relations(self, clause: Clause, count: int) -> tuple[str, ...]:
+        return tuple(_RELATIONS.get(id, id) for id in read_ids(self.path, clause, count))
+
+    def _id(self, clause: Clause) -> str:
+        return read_ids(self.path, clause, 1)[0]
 
 
-def _qualified(id: str, target: Expression, value: str) -> list[Axiom]:
-    """The meaning of an is_a or relationship line that has {qualifiers}."""
-    qualifiers = dict(_QUALIFIER.findall(value))
-    negated = "0" in (qualifiers.get("cardinality"), qualifiers.get("maxCardinality"))
-    if negated:
-        return [disjoint(id, target)]
-    if qualifiers.get("all_only") == "true" and qualifiers.get("all_some") != "true":
-        return []  # A universal restriction implies no existential one, and is outside EL.
+def _inclusions(id: str, target: Expression, value: str) -> list[Axiom]:
+    """What a line that puts `id` under `target` says in EL, given its {qualifiers}."""
+    if "{" not in value:
+        return [SubClassOf(id, target)]
+    qualifiers = _qualifiers(value)
+    subject = _subject(id, qualifiers)
+    least = qualifiers.get("cardinality", qualifiers.get("minCardinality"))
+    most = qualifiers.get("cardinality", qualifiers.get("maxCardinality"))
+    if most == "0":
+        return [disjoint(subject, target)]
+    universal = qualifiers.get("all_only") == "true" and qualifiers.get("all_some") != "true"
+    # Neither "only" nor "at most" says that there is any.
+    optional = least == "0" or (least is None and (universal or most is not None))
+    return [] if optional else [SubClassOf(subject, target)]
+
+
+def _subject(id: str, qualifiers: dict[str, str]) -> Expression:
     if "gci_relation" in qualifiers and "gci_filler" in qualifiers:
-        condition = Some(qualifiers["gci_relation"], qualifiers["gci_filler"])
-        return [SubClassOf(And((id, condition)), target)]
-    return [SubClassOf(id, target)]
+        relation = qualifiers["gci_relation"]
+        return And((id, Some(_RELATIONS.get(relation, relation), qualifiers["gci_filler"])))
+    return id
+
+
+def _qualifiers(value: str) -> dict[str, str]:
+    return dict(_QUALIFIER.findall(value.partition("{")[2]))
 
 
 def _is_true(value: str) -> bool:
     return value.lower().startswith("true")
 
 
-def _has_trailer(value: str) -> bool:
-    return "!" in value or "{" in value
+def _text(value: str) -> str:
+    return _unescape(_TRAILER.sub("", value) if "!" in value or "{" in value else value)
 
 
 def _unescape(text: str) -> str:

@@ -1,6 +1,8 @@
 """An ontology as tables and sparse matrices over its live terms."""
 
+import gc
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,7 +15,7 @@ import scipy.sparse as sp
 from gozero import schemas, storage
 from gozero.arrays import Array, Column, incidence, positions
 from gozero.ontology.document import Document, Term
-from gozero.ontology.expressions import Axiom, EquivalentTo, SubClassOf, conjuncts
+from gozero.ontology.expressions import Axiom, EquivalentTo, SubRoleOf, conjuncts
 from gozero.ontology.normalise import normalise
 from gozero.ontology.obo import read_obo
 
@@ -38,7 +40,8 @@ class Ontology:
     @classmethod
     def read(cls, path: storage.PathLike) -> Self:
         """Parse and normalise an ontology file."""
-        return cls.from_document(read_obo(storage.absolute(path)))
+        with _collector_paused():
+            return cls.from_document(read_obo(storage.absolute(path)))
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
@@ -143,13 +146,25 @@ def closure(edges: sp.csr_array) -> sp.csr_array:
 def told_links(axioms: Iterable[Axiom]) -> Iterator[tuple[str, str, str, bool]]:
     """Rows of `schemas.LINKS`: the simple conjuncts that a named class is under or equal to."""
     for axiom in axioms:
-        if isinstance(axiom, SubClassOf | EquivalentTo) and isinstance(axiom[0], str):
+        if not isinstance(axiom, SubRoleOf) and isinstance(axiom[0], str):
             defining = isinstance(axiom, EquivalentTo)
             for part in conjuncts(axiom[1]):
                 if isinstance(part, str):
                     yield axiom[0], IS_A, part, defining
                 elif isinstance(part.filler, str):
                     yield axiom[0], part.relation, part.filler, defining
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes a million objects and no cycles; searching them costs a quarter of its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
 
 
 def _aspect(term: Term) -> str:

@@ -1,36 +1,196 @@
 """Species: their lineages, and the terms that are impossible in each."""
 
+import logging
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from gozero.arrays import Array
-from gozero.ontology.ontology import Ontology
+from gozero import storage
+from gozero.arrays import Array, positions
+from gozero.errors import ConfigError
+from gozero.ontology.ontology import PROPAGATING, Ontology, closure
+from gozero.ontology.taxon_constraints import TAXON_CONSTRAINTS, read_constraints
+from gozero.ontology.taxon_tree import TAXON_TREE, read_tree
+
+logger = logging.getLogger(__name__)
+
+_ROOT = 1
+# NCBI's bins for metagenomes, synthetic constructs and the unidentified. They are beside cellular
+# organisms in the tree, yet their proteins may come from any organism.
+_NOT_ORGANISMS = frozenset({12908, 28384, 2787823, 2787854})
 
 
 @dataclass(frozen=True, eq=False)
 class Taxonomy:
+    """`Taxonomy()` is the empty one: it knows no taxon and forbids nothing."""
+
+    tree: pa.Table = field(default_factory=TAXON_TREE.empty_table)
+    constraints: pa.Table = field(default_factory=TAXON_CONSTRAINTS.empty_table)
+
     @classmethod
     def read(cls, taxonomy: str | None, constraints: Sequence[str] = ()) -> Self:
-        return cls()
+        if taxonomy is None:
+            if constraints:
+                raise ConfigError("--taxon-constraints needs --taxonomy, to place each species")
+            return cls()
+        table = read_constraints([storage.absolute(path) for path in constraints])
+        return cls(read_tree(storage.absolute(taxonomy)), table)
 
     @classmethod
     def load(cls, folder: str) -> Self:
-        return cls()
+        """Open the taxonomy that a dataset or model carries."""
+        paths = _paths(folder)
+        return cls(*map(storage.read_table, paths)) if any(map(storage.exists, paths)) else cls()
 
     def save(self, folder: str) -> None:
-        pass
+        if self:
+            tree, constraints = _paths(folder)
+            encoding = {"taxon": "DELTA_BINARY_PACKED"}
+            storage.write_table(tree, self.tree, use_dictionary=False, column_encoding=encoding)
+            storage.write_table(constraints, self.constraints)
 
     def __bool__(self) -> bool:
-        return False
+        return len(self.tree) > 0
+
+    def __reduce__(self) -> tuple[type[Self], tuple[pa.Table, pa.Table]]:
+        """Workers get the tables without the caches."""
+        return type(self), (self.tree, self.constraints)
 
     def knows(self, taxon: int) -> bool:
-        return False
+        return self._row(taxon) is not None
 
     def lineage(self, taxon: int) -> list[int]:
-        return [taxon]
+        """The current id, then its ancestors up to the root; `[taxon]` if it is unknown."""
+        _, parents, merged = self._columns
+        row = self._row(taxon)
+        lineage = [parents[row] if row is not None and merged[row] else int(taxon)]
+        while (row := self._row(lineage[-1])) is not None and parents[row] not in lineage:
+            lineage.append(parents[row])
+        return lineage
 
     def forbidden(self, taxon: int, ontology: Ontology) -> Array:
-        return np.zeros(len(ontology), bool)
+        """A read-only mask of the terms that cannot occur in `taxon`, descendants included."""
+        return self._over(ontology).inherited(self._violated(taxon))
+
+    def contradictions(self, ontology: Ontology) -> list[str]:
+        """A sentence for each constraint that bans a term from the only taxa it is said to be in.
+
+        This happens when the constraints were written for another release of the ontology.
+        """
+        terms = self._over(ontology).terms
+        taxa = self.constraints["taxa"].to_pylist()
+        banned = [
+            row
+            for row in np.flatnonzero(self._index.only & (terms >= 0))
+            if all(self.forbidden(taxon, ontology)[terms[row]] for taxon in taxa[row])
+        ]
+        above = closure(self._over(ontology).edges)
+        victims = defaultdict(set)
+        for row in banned:
+            causes = terms[np.frombuffer(self._violated(taxa[row][0]), bool)]
+            for cause in np.intersect1d(causes, above[[terms[row]]].indices):
+                victims[cause].add(terms[row])
+        ids, names = ontology.ids, ontology.terms["name"]
+        return [
+            f"The taxon constraint on {ids[cause]} ({names[cause]}) contradicts those on "
+            f"{len(lost)} term(s) under it, such as {ids[min(lost)]} ({names[min(lost)]}), which "
+            "no species will get. Use constraints of the ontology's release, or remove this one."
+            for cause, lost in victims.items()
+        ]
+
+    def _over(self, ontology: Ontology) -> "_Masks":
+        if ontology not in self._masks:
+            self._masks[ontology] = _Masks(self.constraints, ontology)
+        return self._masks[ontology]
+
+    def _violated(self, taxon: int) -> bytes:
+        """One boolean for each constraint."""
+        lineage = self.lineage(taxon)
+        if not self.knows(taxon) or not _NOT_ORGANISMS.isdisjoint(lineage):
+            return bytes(len(self.constraints))
+        index = self._index
+        inside, undecided = np.zeros((2, len(self.constraints)), bool)
+        for ancestor in lineage:
+            inside[index.naming.get(ancestor, [])] = True
+        # "Only in mammals" does not rule out a protein that is known only to be from a vertebrate.
+        undecided[index.below.get(lineage[0], [])] = True
+        if lineage[-1] != _ROOT:
+            undecided[index.outside] = True  # Its ancestors may lie beyond this part of the tree.
+        return np.where(index.only, ~inside & ~undecided, inside).tobytes()
+
+    @cached_property
+    def _index(self) -> "_Index":
+        index = _Index(self.constraints["only"].to_numpy())
+        rows = defaultdict(list)
+        for row, taxa in enumerate(self.constraints["taxa"].to_pylist()):
+            for taxon in taxa:
+                rows[taxon].append(row)
+        for taxon, named in rows.items():
+            current, *ancestors = self.lineage(taxon)
+            index.naming.setdefault(current, []).extend(named)
+            for ancestor in ancestors:
+                index.below.setdefault(ancestor, []).extend(named)
+            if not self.knows(taxon):
+                index.outside.extend(named)
+        return index
+
+    @cached_property
+    def _masks(self) -> "WeakKeyDictionary[Ontology, _Masks]":
+        return WeakKeyDictionary()
+
+    @cached_property
+    def _columns(self) -> list[memoryview]:
+        return [memoryview(column.to_numpy()) for column in self.tree.columns]
+
+    def _row(self, taxon: int) -> int | None:
+        taxa = self._columns[0]
+        row = bisect_left(taxa, taxon)
+        return row if row < len(taxa) and taxa[row] == taxon else None
+
+
+@dataclass(frozen=True)
+class _Index:
+    """Constraint rows: by the taxon they name, by its ancestors, and those naming unknown taxa."""
+
+    only: Array
+    naming: dict[int, list[int]] = field(default_factory=dict)
+    below: dict[int, list[int]] = field(default_factory=dict)
+    outside: list[int] = field(default_factory=list)
+
+
+class _Masks:
+    """Masks over one ontology. Species that violate the same constraints share one."""
+
+    def __init__(self, constraints: pa.Table, ontology: Ontology) -> None:
+        # An alt id is the term itself. A replacement is often broader, so it inherits nothing.
+        alt = ontology.aliases.filter(pc.equal(ontology.aliases["reason"], "alt_id"))
+        ids = pa.concat_arrays([ontology.ids, alt["alias"].combine_chunks()])
+        found = positions(pc.utf8_upper(constraints["term"]), pc.utf8_upper(ids))
+        self.terms = np.append(ontology.resolve(ids), -1)[found]
+        if len(found) and (found < 0).all():
+            logger.warning("No taxon constraint names a term of this ontology.")
+        # These cross aspects: a function that is part of a process shares its constraints.
+        self.edges = ontology.edges(PROPAGATING)
+        self.cache: dict[bytes, Array] = {}
+
+    def inherited(self, violated: bytes) -> Array:
+        if violated not in self.cache:
+            mask = np.zeros(self.edges.shape[0], bool)
+            mask[self.terms[np.frombuffer(violated, bool) & (self.terms >= 0)]] = True
+            while (new := (self.edges @ mask) & ~mask).any():
+                mask |= new
+            mask.flags.writeable = False
+            self.cache[violated] = mask
+        return self.cache[violated]
+
+
+def _paths(folder: str) -> list[str]:
+    return [storage.join(folder, "taxonomy", f"{name}.parquet") for name in ("tree", "constraints")]

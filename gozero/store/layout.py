@@ -5,6 +5,7 @@ import re
 from gozero import storage
 
 TERMS = "ontology/terms.parquet"
+ALIASES = "ontology/aliases.parquet"
 STATISTICS = "term_statistics.parquet"
 ANCESTORS = "ancestors.parquet"
 REJECTED = "rejected.parquet"

@@ -23,19 +23,13 @@ def write_result(relation: duckdb.DuckDBPyRelation, format: str, file: IO[bytes]
     elif format == "json":
         _write_json(relation, file)
     else:
-        write_delimited(relation, {"tsv": "\t", "csv": ","}[format], file)
+        _write_delimited(relation, {"tsv": "\t", "csv": ","}[format], file)
 
 
-def write_lines(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:
-    """Write a relation that has one text column and no nulls."""
-    for chunk in _chunks(relation, "#1 || chr(10)"):
-        file.write(chunk)
-
-
-def write_delimited(relation: duckdb.DuckDBPyRelation, separator: str, file: IO[bytes]) -> None:
-    names = [_cell(literal(name), separator) for name in relation.columns]
+def _write_delimited(relation: duckdb.DuckDBPyRelation, separator: str, file: IO[bytes]) -> None:
+    names = [cell(literal(name), separator) for name in relation.columns]
     cells = [
-        f"coalesce(#{i}::VARCHAR, '')" if _is_plain(kind.id) else _cell(f"#{i}::VARCHAR", separator)
+        f"coalesce(#{i}::VARCHAR, '')" if _is_plain(kind.id) else cell(f"#{i}::VARCHAR", separator)
         for i, kind in enumerate(relation.types, 1)
     ]
     header, row = (f"concat_ws('{separator}', {', '.join(parts)})" for parts in (names, cells))
@@ -46,27 +40,24 @@ def write_delimited(relation: duckdb.DuckDBPyRelation, separator: str, file: IO[
         file.write(chunk)
 
 
-def _cell(text: str, separator: str) -> str:
+def cell(text: str, separator: str) -> str:
+    """SQL for the text expression `text` as one cell that a spreadsheet will not evaluate."""
     inert = f"if(regexp_matches({text}, '{_FORMULA}'), '''' || {text}, {text})"
     special = f"""regexp_matches({text}, '[{separator}"\\r\\n]')"""
     return f"""coalesce(if({special}, '"' || replace({inert}, '"', '""') || '"', {inert}), '')"""
 
 
 def _write_json(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:
-    pairs = (
-        f"{literal(name)}, "
-        + (f"if(isfinite(#{i}), #{i}, NULL)" if kind.id in _FLOATS else f"#{i}")
-        for i, (name, kind) in enumerate(zip(_distinct(relation), relation.types, strict=True), 1)
+    names = relation.project("*").columns  # This numbers the names that repeat.
+    values = (
+        f"if(isfinite(#{i}), #{i}, NULL)" if kind.id in _FLOATS else f"#{i}"
+        for i, kind in enumerate(relation.types, 1)
     )
+    pairs = (f"{literal(name)}, {value}" for name, value in zip(names, values, strict=True))
     chunks = _chunks(relation, f"',' || chr(10) || json_object({', '.join(pairs)})")
     first = next(chunks, b",")
     for chunk in chain([b"[", first[1:]], chunks, [b"\n]\n"]):
         file.write(chunk)
-
-
-def _distinct(relation: duckdb.DuckDBPyRelation) -> list[str]:
-    """The column names, with a number added to those that repeat."""
-    return relation.project("*").columns
 
 
 def _write_table(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:

@@ -5,9 +5,10 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, Literal
 
 import duckdb
 
@@ -20,29 +21,42 @@ from gozero.store import layout
 def connect(store: storage.PathLike) -> duckdb.DuckDBPyConnection:
     """Open a store for SQL. The connection changes nothing in it and locks nothing."""
     folder = storage.absolute(store)
-    manifest = read_manifest(folder, "store")
-    shards = [entry["shard"] for entry in manifest["shards"]]
+    tables = sources(folder, read_manifest(folder, "store"))
     connection = _database()
     if storage.is_remote(folder):
         connection.register_filesystem(storage.filesystem(folder))
-    run = {key: value for key, value in manifest.items() if key not in ("files", "shards")}
-    sources = {
-        "ontology": _scan(folder, [layout.TERMS], numbered=True),
-        "statistics": _scan(folder, [layout.STATISTICS], numbered=True),
-        "ancestors": _scan(folder, [layout.ANCESTORS]),
-        "rejected": _scan(folder, [layout.REJECTED]),
-        "proteins": _scan(folder, [layout.proteins_file(shard) for shard in shards]),
-        "scores": _scan(folder, [layout.scores_file(shard) for shard in shards]),
-        "run": f"SELECT {literal(json.dumps(run))}::JSON AS run",
-    }
     try:
-        connection.execute("CREATE SCHEMA stored")
-        for name, source in sources.items():
-            connection.execute(f"CREATE VIEW stored.{name} AS {source}")
-        connection.execute(script("views"))
+        define(connection, tables, "VIEW")
     except duckdb.Error as error:
         raise InputError.at(folder, None, f"this store is damaged: {error}") from None
     return connection
+
+
+def sources(folder: str, manifest: Mapping[str, Any]) -> dict[str, str]:
+    """The query behind each table of the schema `stored`."""
+    shards = [entry["shard"] for entry in manifest["shards"]]
+    run = {key: value for key, value in manifest.items() if key not in ("files", "shards")}
+    return {
+        "ontology": scan(folder, [layout.TERMS], numbered=True),
+        "statistics": scan(folder, [layout.STATISTICS], numbered=True),
+        "aliases": scan(folder, [layout.ALIASES]),
+        "ancestors": scan(folder, [layout.ANCESTORS]),
+        "rejected": scan(folder, [layout.REJECTED]),
+        "proteins": scan(folder, [layout.proteins_file(shard) for shard in shards]),
+        "scores": scan(folder, [layout.scores_file(shard) for shard in shards]),
+        "run": f"SELECT {literal(json.dumps(run))}::JSON AS run",
+    }
+
+
+def define(
+    connection: duckdb.DuckDBPyConnection, tables: Mapping[str, str], kind: Literal["VIEW", "TABLE"]
+) -> None:
+    """Create the schema `stored` in the current database, and the views and macros over it."""
+    connection.execute("CREATE SCHEMA stored")
+    for name, source in tables.items():
+        connection.execute(f"CREATE {kind} stored.{name} AS {source}")
+    for script in ("views.sql", "macros.sql"):
+        connection.execute(Path(__file__).with_name(script).read_text(encoding="utf-8"))
 
 
 @contextmanager
@@ -58,10 +72,6 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def script(name: str) -> str:
-    return Path(__file__).with_name(f"{name}.sql").read_text(encoding="utf-8")
-
-
 def _database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(
         config={
@@ -73,7 +83,7 @@ def _database() -> duckdb.DuckDBPyConnection:
     )
 
 
-def _scan(folder: str, names: Sequence[str], *, numbered: bool = False) -> str:
+def scan(folder: str, names: Sequence[str], *, numbered: bool = False) -> str:
     # DuckDB reads a path as a pattern, and `a=b` in it as a column.
     paths = ", ".join(literal(glob.escape(storage.join(folder, name))) for name in names)
     columns = "*, file_row_number" if numbered else "*"

@@ -1,0 +1,33 @@
+"""Settings of an export."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from gozero.config import require
+
+ExportFormat = Literal["cafa", "gaf", "topgo", "goatools", "clusterprofiler", "tsv", "duckdb"]
+
+# The paper that describes the method: GO has no GO_REF for neural predictors.
+DEFAULT_REFERENCE = "DOI:10.1093/bioinformatics/btac256"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportConfig:
+    format: ExportFormat
+    # By default 0.3 for the formats that carry no score, and 0 for the others.
+    min_score: float | None = None
+    # GAF's columns 6 and 15.
+    reference: str = DEFAULT_REFERENCE
+    assigned_by: str = "gozero"
+
+    def __post_init__(self) -> None:
+        choices = get_args(ExportFormat)
+        require(self.format in choices, "format", self.format, f"one of {choices}")
+        score = self.min_score
+        require(score is None or 0 <= score <= 1, "min_score", score, "from 0 to 1")
+        require(not score or self.format != "duckdb", "min_score", score, "left out for duckdb")
+        cited = re.fullmatch(r"[\w.-]+:[!-~]+", self.reference) is not None
+        require(cited, "reference", self.reference, "an id such as PMID:12345 or GO_REF:0000002")
+        named = re.fullmatch(r"[\w.-]+", self.assigned_by) is not None
+        require(named, "assigned_by", self.assigned_by, "one word")
