@@ -1,7 +1,8 @@
 """Positive annotations from GAF, tables and UniProtKB entries."""
 
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,15 +26,17 @@ def read_annotations(
     evidence: Collection[str] = EXPERIMENTAL,
     optional: bool = False,
     on_invalid: OnInvalid = None,
-    proteins: Column | None = None,
+    proteins: Iterable[pa.Table] = (),
 ) -> Iterator[pa.Table]:
     """`schemas.ANNOTATIONS`, with repeats. A file without evidence codes is taken whole.
 
-    With `optional`, a file of proteins that carries no annotations yields nothing. Given the ids
-    of the `proteins` in use, a GAF row whose own id is not among them goes by the UniProt accession
-    that it also gives, if that is.
+    With `optional`, a file of proteins that carries no annotations yields nothing.
+
+    A model organism's GAF can give a UniProt accession beside its own id. The accession is used if
+    only it is in the `protein` column of `proteins`, which is not read unless there is such a row.
     """
     codes = spellings(evidence)
+    known = cache(lambda: pa.chunked_array([cells.whole(t["protein"]) for t in proteins], "string"))
     for path in expand(paths):
         source = Source(path, on_invalid)
         rows = kept = 0
@@ -41,8 +44,8 @@ def read_annotations(
             rows += len(table)
             table = _positives(source, table, codes)
             kept += len(table)
-            if proteins is not None and "form" in table.column_names:
-                table = put(table, "protein", _known_ids(table, proteins))
+            if "form" in table.column_names:
+                table = put(table, "protein", _known_ids(table, known))
             if len(table):
                 yield table.select(schemas.ANNOTATIONS.names)
         if not (rows or optional or on_invalid):
@@ -84,7 +87,8 @@ _COLUMNS = {
     "qualifier": columns.QUALIFIER,
     "date": columns.DATE,
 }
-_GAF_COLUMNS = {"protein": 1, "qualifier": 3, "term": 4, "evidence": 6, "date": 13, "form": 16}
+_GAF_COLUMNS = {"protein": 1, "qualifier": 3, "term": 4, "evidence": 6, "date": 13}
+_GAF_COLUMNS |= {"database": 0, "form": 16}
 
 
 def _read_gaf(source: Source, layout: Layout) -> Iterator[pa.Table]:
@@ -149,8 +153,10 @@ def _dates(texts: pa.Array) -> pa.Array:
     return pc.if_else(exact, days, pa.scalar(None, pa.date32()))
 
 
-def _known_ids(table: pa.Table, proteins: Column) -> Column:
-    accession = cells.extract(table["form"], r"^UniProtKB:(?P<x>\w+)")
-    proteins = cells.whole(proteins)
-    better = pc.and_not(pc.is_in(accession, proteins), pc.is_in(table["protein"], proteins))
-    return pc.if_else(better, accession, table["protein"])
+def _known_ids(table: pa.Table, known: Callable[[], Column]) -> Column:
+    ids, accessions = table["protein"], cells.extract(table["form"], r"^UniProtKB:(?P<x>\w+)")
+    foreign = pc.and_(pc.is_valid(accessions), pc.not_equal(table["database"], "UniProtKB"))
+    if not pc.any(foreign).as_py():
+        return ids
+    better = pc.and_not(pc.is_in(accessions, known()), pc.is_in(ids, known()))
+    return pc.if_else(pc.and_(foreign, better), accessions, ids)

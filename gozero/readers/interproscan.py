@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gozero.arrays import Column
 from gozero.readers import cells, documents
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
@@ -71,7 +72,7 @@ def read_gff3(source: Source, layout: Layout) -> Iterator[pa.Table]:
             raise source.error("this GFF3 file describes genes; give their proteins as FASTA")
         on_dna = pc.is_in(table["type"], pa.array(["nucleic_acid", "ORF", "CDS"]))
         nucleotides.update(table["protein"].filter(on_dna).unique().to_pylist())
-        yield _gff3_matches(table.filter(pc.invert(on_dna)))
+        yield _gff3_matches(table.filter(pc.invert(on_dna)), bool(nucleotides))
     if fasta_line:
         for table in read_fasta(source, Layout(skip=fasta_line)):
             ids = table["protein"]
@@ -79,12 +80,21 @@ def read_gff3(source: Source, layout: Layout) -> Iterator[pa.Table]:
             yield table.filter(pc.invert(pc.or_(pc.starts_with(ids, "match$"), on_dna)))
 
 
-def _gff3_matches(table: pa.Table) -> pa.Table:
-    attributes = table["attributes"]
-    is_protein = pc.equal(table["type"], "polypeptide")
-    name = cells.extract(attributes, r"(?:^|;)Name=(?P<x>[^;]*)")
-    table = put(table, "signature", pc.if_else(is_protein, "", name).fill_null(""))
-    table = put(table, "entry", cells.extract(attributes, r"InterPro:(?P<x>IPR\d+)").fill_null(""))
+def _gff3_matches(table: pa.Table, on_contigs: bool) -> pa.Table:
+    def attribute(names: str, value: str = "[^;]*", after: str = "") -> Column:
+        return cells.extract(table["attributes"], f"(?:^|;)(?:{names})=(?P<x>{value}){after}")
+
+    # InterProScan 6 gives the accession as the alias of a signature that has a name.
+    alias = attribute("Alias", r"[A-Za-z_]{2,5}\d{5}[\w:-]*|G3DSA:[\w.:]+", "(?:;|$)")
+    signature = pc.coalesce(alias, attribute("Name"), "")
+    table = put(
+        table, "signature", pc.if_else(pc.equal(table["type"], "polypeptide"), "", signature)
+    )
+    entry = cells.extract(table["attributes"], r"InterPro:(?P<x>IPR\d+)")
+    table = put(table, "entry", entry.fill_null(""))
+    if on_contigs:
+        orf = pc.coalesce(attribute("Parent|Target", "[^; ]+"), attribute("ID"), table["protein"])
+        table = put(table, "protein", orf)
     table = from_matches(table, "signature", "entry")
     if (cells.raw_bytes(table["protein"]) == ord("%")).any():
         return put(table, "protein", pa.array(map(unquote, table["protein"].to_pylist())))

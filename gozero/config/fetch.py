@@ -1,0 +1,38 @@
+"""The settings of `fetch`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gozero.config import require
+from gozero.config.verbs import PathLike
+
+FOR_TRAINING = ("go", "constraints", "taxonomy", "swissprot")
+
+_DATA = re.compile(
+    r"(go|constraints|taxonomy)(@\d{4}-\d\d-\d\d)?|swissprot(@\d{4}_\d\d)?|up\d{9}", re.IGNORECASE
+)
+_EXPECTED = (
+    "go, constraints or taxonomy (each with an optional @YYYY-MM-DD), swissprot (@YYYY_NN), "
+    "or a reference proteome's id such as UP000000625"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FetchConfig:
+    # Names, each with an optional release: `go`, `go@2024-01-17`, `UP000000625`.
+    data: str | Sequence[str] = field(default=FOR_TRAINING, kw_only=False)
+    output: PathLike = "data"
+    # A server that holds https://HOST/PATH as MIRROR/HOST/PATH.
+    mirror: str | None = None
+    overwrite: bool = False
+
+    def __post_init__(self) -> None:
+        for name in self.names:
+            require(bool(_DATA.fullmatch(name)), "data", name, _EXPECTED)
+        usable = self.mirror is None or self.mirror.startswith(("http://", "https://"))
+        require(usable, "mirror", self.mirror, "an http or https URL")
+
+    @property
+    def names(self) -> list[str]:
+        return [self.data] if isinstance(self.data, str) else list(self.data)

@@ -1,0 +1,1 @@
+"""Where public data is published, and how it is downloaded."""
