@@ -29,7 +29,7 @@ def resampled_means(values: Array, items: Array, config: MetricConfig) -> Array:
     present = ~np.isnan(values)
     parts = np.stack([np.where(present, values, 0), present])
     blocks = np.array_split(np.arange(len(items)), 1 + len(items) // 1024)
-    top, bottom = sum(multiplicities(items[block], config) @ parts[:, block] for block in blocks)
+    top, bottom = np.sum([multiplicities(items[b], config) @ parts[:, b] for b in blocks], axis=0)
     return ratio(top, bottom, np.nan)
 
 

@@ -14,6 +14,7 @@ _EDGES = (np.arange(1, BINS) / BINS).astype(np.float32)
 def calibration_sums(truth: Truth, cells: Cells) -> Array:
     """[aspect, trained or zero-shot, bin, rows or score or right], which adds up over shards."""
     cells = cells.take(cells.stored)
+    cells = cells.take(truth.measured[cells.column])
     unseen = np.zeros(len(truth.ontology), bool) | (truth.train_count == 0)
     shape = (len(truth.ontology.aspects), 2, BINS)
     first_bin = (truth.ontology.aspect_of * 2 + unseen) * BINS

@@ -52,7 +52,7 @@ def _select(
     wanted = scores >= floor[terms, None]
     wanted |= stored
     wanted &= np.ascontiguousarray(truth.counted[proteins].T)[truth.ontology.aspect_of[terms]]
-    wanted[~truth.measured[terms]] = False
+    wanted[~truth.measured[terms] & (truth.weights[terms] == 0)] = False
     wanted[truth.known[proteins][:, terms].T.nonzero()] = False
     wanted |= true
     flat = np.flatnonzero(wanted)
@@ -80,11 +80,11 @@ def _would_store(truth: Truth, scores: Array) -> Array:
     """The rows that `annotate` keeps by default, from scores [term, protein] for every term."""
     defaults = ScoringConfig()
     stored = scores >= defaults.min_score
-    untrained = np.flatnonzero(truth.train_count == 0) if truth.train_count is not None else []
+    untrained = np.flatnonzero(truth.train_count == 0)
     if count := min(defaults.zero_shot, len(untrained)):
         best = np.argpartition(scores.T[:, untrained], -count, axis=1)[:, -count:]
         protein = np.repeat(np.arange(len(best)), count)
-        picked = incidence(protein, np.take(untrained, best).ravel(), scores.T.shape)
+        picked = incidence(protein, untrained[best].ravel(), scores.T.shape)
         cells = (picked @ truth.ontology.ancestors).T.nonzero()
         stored[cells] = scores[cells] > 0
     return np.asarray(stored)

@@ -18,8 +18,8 @@ COMPARISONS = pa.schema(
 )
 PARENT_SCORE = "parent score"
 
-_COMPARED = ("fmax", "wfmax", "smin", "aupr", *CLASS_METRICS)
-_COMPARED += tuple(f"zero_shot_{name}" for name in CLASS_METRICS)
+_COMPARED = ["fmax", "wfmax", "smin", "aupr", *CLASS_METRICS]
+_COMPARED += [f"zero_shot_{name}" for name in CLASS_METRICS]
 
 
 class Evaluation(dict[str, Any]):

@@ -26,13 +26,15 @@ def curve_sums(truth: Truth, proteins: slice, cells: Cells) -> Array:
     place = np.ravel_multi_index((aspect, cells.true, cells.protein, level), shape)
     plain, weighted = (
         _at_least(np.bincount(place, weights, np.prod(shape)).reshape(shape))
-        for weights in (None, truth.weights[cells.column])
+        for weights in (truth.measured[cells.column], truth.weights[cells.column])
     )
     draws = multiplicities(np.arange(proteins.start, proteins.stop), truth.config)
-    sums = [
-        np.tensordot(draws[:, rows], _by_protein(plain[a][:, rows], weighted[a][:, rows]), axes=1)
-        for a, rows in enumerate(counted.T)
-    ]
+    sums = []
+    for aspect, rows in enumerate(counted.T):
+        values = _by_protein(plain[aspect][:, rows], weighted[aspect][:, rows])
+        # A plain sum for the measured value: a product's last bits depend on the thread count.
+        resampled = np.tensordot(draws[1:, rows], values, axes=1)
+        sums.append(np.concatenate([values.sum(axis=0, keepdims=True), resampled]))
     return np.stack(sums)
 
 

@@ -50,10 +50,10 @@ class Result:
             samples[aspect]["proteins"] = truth.counted[:, index].sum(keepdims=True)
             curve_tables.append(_table({"aspect": aspect}, {k: v[0] for k, v in curves.items()}))
         samples[ALL] = {}
-        for aspect, index in zip(samples, [*([i] for i in present), present], strict=True):
-            terms = np.isin(truth.ontology.aspect_of, index) & ~np.isnan(by_class["auc"])
+        for aspect, indices in zip(samples, [*present[:, None], present], strict=True):
+            terms = np.isin(truth.ontology.aspect_of, indices) & ~np.isnan(by_class["auc"])
             samples[aspect] |= _class_samples(truth, by_class, np.flatnonzero(terms))
-            for kind, bins in by_kind(truth, calibration[index].sum(axis=0)).items():
+            for kind, bins in by_kind(truth, calibration[indices].sum(axis=0)).items():
                 samples[aspect]["ece" if kind == "all" else f"ece_{kind}"] = expected_error(bins)
                 calibration_tables.append(_calibration_table(aspect, kind, bins))
         class_table = _class_table(truth, by_class)
@@ -73,7 +73,10 @@ def number(value: np.generic) -> float | None:
 def _by_class(truth: Truth, classes: dict[str, Array]) -> dict[str, Array]:
     """Arrays over terms. A zero-shot class's baseline moves beside it, under `parent_`."""
     width = len(truth.ontology)
-    by_class = {name: classes[name][:width] for name in ("positives", *CLASS_METRICS)}
+    by_class = {
+        name: np.where(truth.measured, classes[name][:width], np.nan)
+        for name in ("positives", *CLASS_METRICS)
+    }
     for name in CLASS_METRICS:
         by_class[f"parent_{name}"] = np.full(width, np.nan)
         by_class[f"parent_{name}"][truth.zero_shot] = classes[name][width:]

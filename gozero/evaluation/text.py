@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gozero.evaluation.comparison import Evaluation
 
-LABELS = {
+_LABELS = {
     "proteins": "Proteins",
     "fmax": "Fmax",
     "wfmax": "wFmax",
@@ -12,16 +12,23 @@ LABELS = {
     "aupr": "AUPR",
     "coverage": "Coverage",
     "information_content": "IC",
+    "threshold": "Threshold",
     "classes": "Classes",
     "auc": "AUC",
-    "within_species_auc": "AUC in species",
+    "within_species_auc": "AUC within species",
     "ap": "AP",
-    "within_species_ap": "AP in species",
+    "within_species_ap": "AP within species",
     "ece": "ECE",
     "ece_trained": "ECE trained",
     "ece_zero_shot": "ECE zero-shot",
 }
 
+_ASPECTS = {
+    "mf": "Molecular function",
+    "bp": "Biological process",
+    "cc": "Cellular component",
+    "all": "All aspects",
+}
 _BY_PROTEIN = ("proteins", "fmax", "wfmax", "smin", "aupr", "coverage", "information_content")
 _RANKS = ("auc", "within_species_auc", "ap")
 _ZERO_SHOT = [f"{kind}_{name}" for name in _RANKS for kind in ("zero_shot", "parent")]
@@ -32,8 +39,12 @@ _SECTIONS = {
 }
 
 
+def aspect_name(aspect: str) -> str:
+    return _ASPECTS.get(aspect, aspect)
+
+
 def label(metric: str) -> str:
-    return "parent" if metric.startswith("parent_") else LABELS[metric.removeprefix("zero_shot_")]
+    return "Parents" if metric.startswith("parent_") else _LABELS[metric.removeprefix("zero_shot_")]
 
 
 def figure(metric: str, value: float | None, sign: str = "") -> str:
@@ -41,7 +52,7 @@ def figure(metric: str, value: float | None, sign: str = "") -> str:
         return "-"
     if metric.endswith(("proteins", "classes")):
         return f"{value:,.0f}"
-    return f"{value:{sign}.{2 if metric in ('smin', 'information_content') else 3}f}"
+    return f"{value:{sign}.{2 if metric in ('smin', 'information_content', 'threshold') else 3}f}"
 
 
 def to_text(evaluation: Evaluation) -> str:

@@ -24,14 +24,15 @@ class Truth:
     ontology: Ontology
     config: MetricConfig
     hierarchy: Hierarchy
-    # Propagated. Labels that were known already, and roots unless they are kept, are not in it.
+    # Propagated, without the labels that were known already or that no metric looks at.
     labels: sp.csr_array
     known: sp.csr_array
     # [protein, aspect]: whether the protein is measured there.
     counted: Array
     # From 1 up; 0 where the species is unknown.
     species: Array
-    # The rest are by term.
+    # The rest are by term. Roots are not measured unless they are kept. As in cafaeval, weighted
+    # metrics go by the weights alone, which for a root is 0 unless a user's file says otherwise.
     measured: Array
     weights: Array
     train_count: Array | None
@@ -73,16 +74,17 @@ class Truth:
         known = known @ hierarchy.ancestors
         measured = ~ontology.is_root | config.keep_roots
         new = labels > known
-        labels = _only(new, measured)
+        weights = weights if config.convention == "cafa" else weights * measured
+        labels = _only(new, measured | (weights > 0))
         # cafaeval counts a protein that has nothing but a root, and the paper does not.
         aspects = np.eye(len(ontology.aspects), dtype=bool)[ontology.aspect_of]
         counted = (new if config.convention == "cafa" else labels) @ aspects
-        if not labels.nnz:
+        ranked = np.flatnonzero(np.bincount(labels.indices, minlength=len(ontology)) * measured)
+        if not len(ranked):
             raise GozeroError("the truth has no annotation left to measure, beside roots")
 
         taxa = np.zeros(len(counted), int) if taxa is None else taxa
         species = np.searchsorted(np.union1d(taxa, [0]), taxa)
-        ranked = np.flatnonzero(np.bincount(labels.indices))
         zero_shot = ranked[_zero_shot(ontology, terms, train_count)[ranked]]
         by_term = (measured, weights, train_count, ranked, zero_shot)
         return cls(ontology, config, hierarchy, labels, known, counted, species, *by_term)
@@ -108,7 +110,7 @@ class Truth:
         def annotations(part: str) -> sp.csr_array:
             rows, items = flatten(dataset.read(part, ["annotations"])["annotations"])
             shape = (dataset.size(part), len(target))
-            return _only(incidence(rows, index[items.to_numpy()], shape), ~target.is_root)
+            return _only(incidence(rows, index[np.asarray(items)], shape), ~target.is_root)
 
         own = target is dataset.ontology
         return cls.build(

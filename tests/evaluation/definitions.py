@@ -55,9 +55,12 @@ class Plain:
         ]
 
     def point(self, aspect, threshold, weights):
+        roots = {
+            t for t in self.roots if self.world.aspect[t] == aspect and self.convention == "cafa"
+        }
         precisions, recalls, missed, wrong, told = [], [], [], [], []
         for protein in self.proteins(aspect):
-            terms = self.open_terms(protein, aspect)
+            terms = self.open_terms(protein, aspect) | roots - self.known[protein]
             true = self.labels[protein] & terms
             said = {t for t, score in self.scores[protein].items() if score >= threshold} & terms
             both, actual, all_said = (sum(weights[t] for t in s) for s in (true & said, true, said))
@@ -79,7 +82,8 @@ class Plain:
 
     def by_protein(self, aspect):
         steps = range(101) if self.convention == "paper" else range(1, 100)
-        plain = [self.point(aspect, k / 100, dict.fromkeys(self.weights, 1)) for k in steps]
+        ones = {term: term not in self.roots for term in self.weights}
+        plain = [self.point(aspect, k / 100, ones) for k in steps]
         weighted = [self.point(aspect, k / 100, self.weights) for k in steps]
         best = max(range(len(steps)), key=lambda i: round(plain[i]["f"], 12))
         usable = [w for w, p in zip(weighted, plain, strict=True) if p["coverage"]]

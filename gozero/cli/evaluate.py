@@ -1,0 +1,91 @@
+"""`gozero evaluate`."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+import gozero
+from gozero.cli.options import Overwrite
+from gozero.config.evaluate import RESAMPLES, Convention, Engine, Propagation, Split
+from gozero.config.scoring import Evidence
+
+
+def evaluate(
+    predictions: Annotated[
+        list[str] | None,
+        Argument(help="Stores, CAFA or eggNOG-mapper files, or folders of them. Each is a method."),
+    ] = None,
+    model: Annotated[
+        list[str] | None,
+        Option("--model", metavar="MODEL", help="A model to run on the dataset; repeatable."),
+    ] = None,
+    truth: Annotated[
+        list[str] | None, Option(metavar="FILE", help="The true annotations: CAFA table or GAF.")
+    ] = None,
+    dataset: Annotated[
+        str | None, Option("--dataset", metavar="DATASET", help="Take the truth from a dataset.")
+    ] = None,
+    split: Annotated[Split, Option(help="The part of the dataset to measure on.")] = "test",
+    ontology: Annotated[
+        str | None, Option(metavar="FILE", help="Default: that of the dataset or first store.")
+    ] = None,
+    ia: Annotated[str | None, Option(metavar="FILE", help="A table of term and weight.")] = None,
+    train: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Training annotations, for term weights and class sizes."),
+    ] = None,
+    known: Annotated[
+        list[str] | None, Option(metavar="FILE", help="Annotations known before, to leave out.")
+    ] = None,
+    terms: Annotated[
+        str | None,
+        Option(metavar="TERMS_FILE", help="Zero-shot classes. Default: held out, or untrained."),
+    ] = None,
+    convention: Annotated[Convention, Option(help="cafaeval's rules, or DeepGOZero's.")] = "cafa",
+    propagation: Annotated[Propagation, Option(help="As cafaeval's -prop.")] = "max",
+    max_terms: Annotated[int | None, Option(metavar="N", help="As cafaeval's -max_terms.")] = None,
+    step: Annotated[float, Option(metavar="X", help="The step between thresholds.")] = 0.01,
+    keep_roots: Annotated[bool, Option("--keep-roots", help="Score the roots too.")] = False,
+    evidence: Annotated[Evidence, Option(help="What a model scores from.")] = "auto",
+    hide_species: Annotated[bool, Option("--hide-species", help="From a model.")] = False,
+    bootstrap: Annotated[
+        int | None,
+        Option(metavar="N", help=f"Resamples. Default: {RESAMPLES} for a report or a comparison."),
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="Of the resamples.")] = 0,
+    engine: Annotated[Engine, Option(help="auto uses Ray for a large truth.")] = "auto",
+    report: Annotated[
+        str | None, Option(metavar="DIR", help="Write an HTML page, and its numbers as Parquet.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: Annotated[bool, Option("--json", help="Print every metric as JSON.")] = False,
+) -> None:
+    """Measure predictions or models against true annotations."""
+    from gozero.evaluation.text import to_text
+
+    evaluation = gozero.evaluate(
+        predictions or (),
+        model=model or (),
+        truth=truth or (),
+        dataset=dataset,
+        split=split,
+        ontology=ontology,
+        ia=ia,
+        train=train or (),
+        known=known or (),
+        terms=terms,
+        convention=convention,
+        propagation=propagation,
+        max_terms=max_terms,
+        step=step,
+        keep_roots=keep_roots,
+        evidence=evidence,
+        hide_species=hide_species,
+        bootstrap=bootstrap,
+        seed=seed,
+        engine=engine,
+        report=report,
+        overwrite=overwrite,
+    )
+    print(json.dumps(evaluation, indent=2) if as_json else to_text(evaluation))

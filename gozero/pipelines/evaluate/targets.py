@@ -1,0 +1,150 @@
+"""The proteins to measure on and the truth about them, from files or a dataset."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from gozero import readers, schemas, storage
+from gozero.arrays import Array, Column, incidence, positions
+from gozero.config.evaluate import EvaluateConfig, MetricConfig
+from gozero.config.verbs import PathLike, Paths, listed
+from gozero.dataset import Dataset
+from gozero.errors import ConfigError, InputError
+from gozero.evaluation import Truth
+from gozero.ontology import Ontology
+from gozero.pipelines.evaluate.methods import Method
+from gozero.pipelines.evaluate.terms import TermReader
+from gozero.store import Store
+
+log = logging.getLogger(__name__)
+
+
+class Targets(NamedTuple):
+    truth: Truth
+    # Row for row with the truth. It has `protein`; from a dataset, all of `schemas.PROTEINS`.
+    proteins: pa.Table
+    # Where the truth and the weights came from, for the report.
+    facts: dict[str, str]
+
+
+def read_targets(
+    config: EvaluateConfig, metrics: MetricConfig, methods: dict[str, Method]
+) -> Targets:
+    ontology = None if config.ontology is None else Ontology.read(config.ontology)
+    if config.dataset is not None:
+        return _from_dataset(config, metrics, Dataset.open(config.dataset), ontology)
+    stores = [method for method in methods.values() if isinstance(method, Store)]
+    if not (ontology or stores):
+        raise ConfigError("--ontology is needed, unless a store or a dataset brings its own")
+    return _from_files(config, metrics, ontology or stores[0].ontology, stores)
+
+
+def _from_dataset(
+    config: EvaluateConfig, metrics: MetricConfig, dataset: Dataset, ontology: Ontology | None
+) -> Targets:
+    ontology = ontology or dataset.ontology
+    proteins = dataset.read(config.split, schemas.PROTEINS.names)
+    truth = Truth.of_dataset(
+        *(dataset, config.split, metrics),
+        ontology=ontology,
+        known=_known(config.known, ontology, proteins["protein"]),
+        weights=_weights(config.ia, ontology),
+        terms=_terms(config.terms, ontology),
+    )
+    facts = {
+        "Truth": f"the {config.split} split of {_names(dataset.path)}",
+        "Term weights": _names(config.ia) or "from the training split",
+    }
+    return Targets(truth, proteins, facts)
+
+
+def _from_files(
+    config: EvaluateConfig, metrics: MetricConfig, ontology: Ontology, stores: list[Store]
+) -> Targets:
+    proteins, annotations = _annotations(config.truth, ontology)
+    training = _annotations(config.train, ontology)[1] if listed(config.train) else None
+    counts = [s.term_statistics for s in stores if s.ontology.ids.equals(ontology.ids)]
+    statistics = counts[0] if counts and training is None else None
+    weights = _names(config.ia) or (training is not None and f"from {_names(config.train)}")
+    if not weights and statistics and metrics.convention == "cafa":
+        weights = "from the store's training proteins"
+    elif not weights:
+        weights = "from the truth itself"
+        log.warning("Without --ia or --train, wFmax and Smin weigh terms by the truth itself")
+    truth = Truth.build(
+        *(ontology, annotations, metrics),
+        taxa=_taxa(stores[0], proteins) if stores else None,
+        known=_known(config.known, ontology, proteins),
+        training=training,
+        statistics=statistics,
+        weights=_weights(config.ia, ontology),
+        terms=_terms(config.terms, ontology),
+    )
+    facts = {"Truth": _names(config.truth), "Term weights": weights}
+    return Targets(truth, pa.table({"protein": proteins}), facts)
+
+
+def _annotations(paths: Paths, ontology: Ontology) -> tuple[Column, sp.csr_array]:
+    """The proteins in order of their ids, and [protein, term]."""
+    terms, owners, indices = TermReader(ontology), [], []
+    for batch in readers.read_annotations(listed(paths)):
+        owners += batch["protein"].chunks
+        indices.append(terms(batch["term"]))
+    source = ", ".join(listed(paths))
+    if terms.missed == sum(map(len, indices)):
+        problem = f"no term is in the ontology (one is {terms.example})"
+        raise InputError.at(source, None, problem if terms.missed else "no experimental annotation")
+    terms.warn(source)
+    owner = pa.chunked_array(owners)
+    proteins = pc.unique(owner).sort()
+    shape = (len(proteins), len(ontology))
+    return proteins, incidence(positions(owner, proteins), np.concatenate(indices), shape)
+
+
+def _known(paths: Paths, ontology: Ontology, proteins: Column) -> sp.csr_array | None:
+    if not listed(paths):
+        return None
+    owners, matrix = _annotations(paths, ontology)
+    rows, terms = matrix.nonzero()
+    return incidence(positions(owners, proteins)[rows], terms, (len(proteins), len(ontology)))
+
+
+def _weights(path: PathLike | None, ontology: Ontology) -> Array | None:
+    """A term that the file does not name weighs nothing."""
+    if path is None:
+        return None
+    table = readers.read_weights(storage.absolute(path))
+    row = positions(ontology.ids, table["term"])
+    if (row < 0).all():
+        raise InputError.at(str(path), None, "none of its terms is in the ontology")
+    return np.asarray(np.append(table["weight"].to_numpy(), 0)[row])
+
+
+def _terms(path: PathLike | None, ontology: Ontology) -> list[str] | None:
+    if path is None:
+        return None
+    terms = readers.read_terms(storage.absolute(path))
+    missing = np.flatnonzero(ontology.resolve(terms) < 0)
+    if len(missing) == len(terms):
+        raise InputError.at(str(path), None, "it names no live term of the ontology")
+    if len(missing):
+        log.warning("%s: %d terms are not live, like %s", path, len(missing), terms[missing[0]])
+    return terms
+
+
+def _taxa(store: Store, proteins: Column) -> Array:
+    taxa = np.zeros(len(proteins), np.int32)
+    for shard in store.shards:
+        listed = store.read_shard(shard)[0]
+        row = positions(listed["protein"], proteins)
+        taxa[row[row >= 0]] = listed["taxon"].fill_null(0).to_numpy()[row >= 0]
+    return taxa
+
+
+def _names(paths: Paths | None) -> str:
+    """Without their folders, since a report gets passed on."""
+    return ", ".join(storage.absolute(path).rpartition("/")[2] for path in listed(paths))
