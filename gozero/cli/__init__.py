@@ -1,6 +1,5 @@
 """The command line. A command imports its work when it runs, so that `--help` is quick."""
 
-import errno
 import gc
 import importlib
 import importlib.util
@@ -12,11 +11,10 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from gozero.errors import GozeroError
+from gozero.failures import describe
 from gozero.version import __version__
 
 _INTERRUPTED = 128 + signal.SIGINT
-_S3_ADVICE = "Check the path, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
 
 app = typer.Typer(
     name="gozero",
@@ -75,7 +73,7 @@ def main() -> None:
         gc.freeze()  # Spares the interpreter a last walk over torch's objects.
         raise
     except Exception as error:
-        message = _describe(error)
+        message = describe(error)
         if message is None:
             raise
         _abandon(f"error: {message}", 1)
@@ -85,20 +83,3 @@ def _abandon(message: str, status: int) -> NoReturn:
     """Exit without waiting for threads that are still reading, or for unwritable output."""
     print(message, file=sys.stderr, flush=True)
     os._exit(status)
-
-
-def _describe(error: Exception) -> str | None:
-    """What the user should be told, or None for a fault of gozero, which deserves a traceback."""
-    if isinstance(error, GozeroError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "out of memory"
-    if type(error).__module__.startswith("botocore"):
-        return f"cannot use S3: {error}. {_S3_ADVICE}"
-    if not isinstance(error, OSError):
-        return None
-    if type(error.__cause__).__module__.startswith("botocore"):
-        return f"S3 refused: {error.__cause__}. {_S3_ADVICE}"
-    place = f"{error.filename}: " if error.filename else ""
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return f"{place}{error.strerror or error}" + full * ". Free some space and repeat the command"

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
+from gozero.config.verbs import Device
+
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what another run wrote in the output.")
 ]
@@ -11,3 +13,4 @@ SkipInvalid = Annotated[
     bool,
     Option("--skip-invalid", help="List malformed records in the output, and do not stop at them."),
 ]
+DeviceOption = Annotated[Device, Option(help="auto uses the GPUs that are there.")]

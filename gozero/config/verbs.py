@@ -1,13 +1,17 @@
-"""What turns a verb's settings into the signature of its Python function."""
+"""What the verbs' settings share, and how they become the signature of a Python function."""
 
 import inspect
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar, get_args
+
+from gozero.config import require
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
+# `auto` uses the GPUs that are there; `cuda` also waits for a cluster to start some.
+Device = Literal["auto", "cpu", "cuda"]
 
 _Settings = ParamSpec("_Settings")
 _Config = TypeVar("_Config")
@@ -42,3 +46,7 @@ def part(config: object, kind: type[_Config], **changes: Any) -> _Config:
     """The settings that `config` inherits from the dataclass `kind`."""
     names = (field.name for field in fields(kind))  # type: ignore[arg-type]
     return kind(**{name: getattr(config, name) for name in names} | changes)
+
+
+def require_choice(field: str, value: str, literal: object) -> None:
+    require(value in get_args(literal), field, value, f"one of {get_args(literal)}")

@@ -2,36 +2,33 @@
 
 import logging
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import node, ray_constants, utils
 
 from gozero.errors import GozeroError
+from gozero.pipelines.sizing import Node
 
 log = logging.getLogger(__name__)
 
-_QUIET = {
+_SETTINGS = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_DATA_DISABLE_PROGRESS_BARS": "1",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
 }
-_LOOPBACK = {
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "disabled://",
-    "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
-    "NCCL_SOCKET_IFNAME": "lo",
+_LOOPBACK_INTERFACE = "lo0" if sys.platform == "darwin" else "lo"
+_EMBEDDED = {
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, it works on Linux too.
+    "GLOO_SOCKET_IFNAME": _LOOPBACK_INTERFACE,
+    "NCCL_SOCKET_IFNAME": _LOOPBACK_INTERFACE,
+    # Nothing would collect the metrics.
+    "RAY_enable_metrics_collection": "0",
+    "RAY_TRAIN_METRICS_ENABLED": "0",
 }
-
-
-@dataclass(frozen=True)
-class Node:
-    cpus: float
-    gpus: float
-    memory: float
+_QUIET = {"logging_level": "ERROR", "log_to_driver": False}
 
 
 @contextmanager
@@ -40,22 +37,29 @@ def ray_session() -> Iterator[None]:
 
     Whoever initialised Ray shuts it down, so nested sessions share a cluster.
     """
-    if ray.is_initialized():
+    with ExitStack() as stack:
+        if not ray.is_initialized():
+            stack.enter_context(mock.patch.dict(os.environ, _SETTINGS))
+            address = os.environ.get("RAY_ADDRESS", "")
+            if embedded := address in ("", "local"):
+                stack.enter_context(confined_to_loopback())
+            stack.callback(ray.shutdown)
+            _start() if embedded else _attach(address)
         yield
-        return
-    address = os.environ.get("RAY_ADDRESS", "")
-    embedded = address in ("", "local")
-    with mock.patch.dict(os.environ, _QUIET | (_LOOPBACK if embedded else {})):
-        try:
-            if embedded:
-                with mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
-                    _start()
-                    yield
-            else:
-                _attach(address)
-                yield
-        finally:
-            ray.shutdown()
+
+
+@contextmanager
+def confined_to_loopback() -> Iterator[None]:
+    """A Ray that is started inside contacts, and listens on, nothing but this machine."""
+    # Even without a dashboard, the API server asks cloud metadata addresses where it runs. One
+    # machine needs neither it, nor the autoscaler, nor the log forwarder, which are slow to start.
+    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    with (
+        mock.patch.dict(os.environ, _EMBEDDED),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        mock.patch.multiple(node.Node, **dict.fromkeys(unwanted, lambda *_, **__: None)),
+    ):
+        yield
 
 
 def nodes() -> list[Node]:
@@ -65,16 +69,15 @@ def nodes() -> list[Node]:
 
 def _start() -> None:
     log.info("Starting Ray on this machine")
-    # Even without a dashboard, the API server asks cloud metadata addresses who it is. One machine
-    # needs neither it, nor the autoscaler, nor the log forwarder, and each takes time to start.
-    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
-    with mock.patch.multiple(node.Node, **dict.fromkeys(unwanted, mock.DEFAULT)):
-        ray.init("local", include_dashboard=False, logging_level="ERROR", log_to_driver=False)
+    cpus = int(utils.get_num_cpus(override_docker_cpu_warning=True))
+    if sys.platform == "linux":  # Ray does not see the cores that Slurm or taskset allow.
+        cpus = min(cpus, len(os.sched_getaffinity(0)))
+    ray.init("local", num_cpus=max(1, cpus), include_dashboard=False, **_QUIET)
 
 
 def _attach(address: str) -> None:
     log.info("Connecting to the Ray cluster at %s", address)
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, **_QUIET)
     except ConnectionError as error:
         raise GozeroError(f"cannot use the Ray cluster at RAY_ADDRESS={address}: {error}") from None

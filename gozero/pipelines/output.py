@@ -14,6 +14,8 @@ from gozero.version import __version__
 
 # Written first. It has the job's `identity`, and the `foreign` names: the user's own files.
 JOB = "gozero-job.json"
+# Folders whose every file is taken for a shard, so they cannot be shared with the user's files.
+_SHARD_FOLDERS = {"store": {"proteins", "scores"}}
 
 
 def fingerprint(content: object) -> str:
@@ -53,13 +55,18 @@ class Output:
         self.work = storage.join(folder, WORK)
         self.identity = json.loads(json.dumps({"gozero_version": __version__, **identity}))
         self._kind = kind
-        names = set(storage.list_names(folder)) - {WORK}
+        # Some S3 servers go on listing a folder whose files were deleted.
+        listed = set(storage.list_names(folder)) - {WORK}
+        names = {name for name in listed if storage.list_names(storage.join(folder, name))}
         job, finished = self._record(JOB, "identity"), self._record(manifest.NAME, "contents")
         self._ours = set(finished["contents"] if finished else names if job else ())
         self._ours -= {*job.get("foreign", ()), JOB}
-        self.foreign = names - self._ours - {JOB, manifest.NAME}
+        self._foreign = names - self._ours - {JOB, manifest.NAME}
         if (found := (finished or job).get("kind", kind)) != kind:
             raise InputError.at(folder, None, f"this is a {found}; write the {kind} elsewhere")
+        if clash := self._foreign & _SHARD_FOLDERS.get(kind, set()):
+            problem = f"a {kind} needs the name {min(clash)!r}, which is taken; write it elsewhere"
+            raise InputError.at(folder, None, problem)
         self.resumed = job.get("identity") == self.identity and not (finished and overwrite)
         self.finished = self.resumed and bool(finished)
         if names and not (self.resumed or overwrite):
@@ -83,7 +90,7 @@ class Output:
             storage.remove(storage.join(self.work, name))
 
     def _write_job(self, identity: object) -> None:
-        job = {"kind": self._kind, "identity": identity, "foreign": sorted(self.foreign)}
+        job = {"kind": self._kind, "identity": identity, "foreign": sorted(self._foreign)}
         storage.write_json(storage.join(self.folder, JOB), job)
 
     def _record(self, name: str, key: str) -> dict[str, Any]:

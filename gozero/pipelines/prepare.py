@@ -67,6 +67,8 @@ def _build(
     log.info("Read %d live terms of release %s", len(ontology), ontology.release or "(unnamed)")
     species = None if config.taxonomy is None else storage.absolute(config.taxonomy)
     taxonomy = Taxonomy.read(species, files["taxon_constraints"])
+    for contradiction in taxonomy.contradictions(ontology):
+        log.warning("%s", contradiction)
     held_out = np.zeros(0, int)
     if config.hold_out is not None:
         held_out = labels.read_held_out(storage.absolute(config.hold_out), ontology)
@@ -102,6 +104,8 @@ def _read(
     """The annotated proteins, their annotations to live terms, and what was dropped on the way."""
     paths, inside = files["annotations"] or files["proteins"], not files["annotations"]
     options: dict[str, Any] = {"evidence": codes, "on_invalid": rejected.on_invalid}
+    # Read only for a GAF that names its proteins in two ways, to see which way these files use.
+    options["proteins"] = readers.read_proteins(files["proteins"], on_invalid=lambda _: None)
     found = readers.read_annotations(paths, optional=inside, **options)
     given = pa.concat_tables([schemas.ANNOTATIONS.empty_table(), *found])
     if not len(given):

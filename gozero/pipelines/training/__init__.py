@@ -1,0 +1,1 @@
+"""The parts of `train`: its Ray Train driver, its workers and their checkpoints."""
