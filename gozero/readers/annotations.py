@@ -12,7 +12,7 @@ from gozero.arrays import Column
 from gozero.readers import cells, columns, uniprot
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
-from gozero.readers.evidence import EXPERIMENTAL, spellings
+from gozero.readers.evidence import CODES, EXPERIMENTAL, spellings
 from gozero.readers.formats import Format, detect
 from gozero.readers.paths import expand
 from gozero.readers.source import OnInvalid, Source
@@ -48,7 +48,7 @@ def read_annotations(
                 table = put(table, "protein", _known_ids(table, known))
             if len(table):
                 yield table.select(schemas.ANNOTATIONS.names)
-        if not (rows or optional or on_invalid):
+        if not (rows or optional or source.rejected):
             raise source.error("there are no annotations in this file")
         if kept < rows:
             message = "%s: kept %d of %d annotations; the rest are NOT, or have other evidence"
@@ -66,7 +66,7 @@ def _parse(source: Source, optional: bool) -> Iterator[pa.Table]:
         return uniprot.read_xml_annotations(source, layout)
     if format == Format.TABLE:
         if not layout.header:
-            return _read_table(source, layout, {"protein": 0, "term": 1})
+            return _read_table(source, layout, _unnamed_columns(layout.first_row))
         found = layout.select(_COLUMNS)
         if "protein" in found and "term" in found:
             return _read_table(source, layout, found)
@@ -95,6 +95,13 @@ def _read_gaf(source: Source, layout: Layout) -> Iterator[pa.Table]:
     for table in read_columns(source, layout, _GAF_COLUMNS):
         reason = "a GAF row has 15 to 17 columns, and this has {width}"
         yield source.keep(table, pc.greater_equal(table["width"], 15), reason)
+
+
+def _unnamed_columns(row: tuple[str, ...]) -> dict[str, int]:
+    """A protein and then a term, or the reverse for clusterProfiler; perhaps evidence later on."""
+    found = {"protein": 1, "term": 0} if row[0].startswith("GO:") else {"protein": 0, "term": 1}
+    coded = [index for index, cell in enumerate(row[2:], 2) if cell in CODES]
+    return found | ({"evidence": coded[0]} if coded else {})
 
 
 def _read_table(source: Source, layout: Layout, found: dict[str, int]) -> Iterator[pa.Table]:

@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 from gozero.arrays import Array, Column, flatten
 from gozero.readers.source import Source
 
-MISSING = pa.array(["", "-", "NA", "N/A", "NaN", "nan", "None", "null", "NULL"])
+MISSING = pa.array(["", "-", "NA", "N/A", "NaN", "nan", "None", "null", "NULL", None])
 NO_TEXT = pa.scalar(None, pa.string())
 
 
 def whole(column: Column) -> pa.Array:
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def put(table: pa.Table, name: str, values: Column | Array) -> pa.Table:
@@ -38,7 +40,9 @@ def extract(column: Column, pattern: str) -> Column:
 
 
 def is_missing(column: Column) -> Column:
-    return pc.is_in(column.fill_null(""), MISSING)
+    # Hashing every long sequence would be slow.
+    short = pc.if_else(pc.greater(pc.binary_length(column), 4), "long", column)
+    return pc.is_in(short, MISSING)
 
 
 def raw_bytes(column: Column) -> Array:

@@ -6,6 +6,7 @@ rows (InterProScan, GAF) and does not tell which line a row came from.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 
 from gozero import storage
 from gozero.arrays import Array, Column
+from gozero.readers.columns import plain
 from gozero.readers.source import Source
 
 BLANKS = " "  # As a delimiter: any run of spaces and tabs.
@@ -28,8 +30,13 @@ class Layout:
     delimiter: str = "\t"
     # The number of lines before the first row of data.
     skip: int = 0
-    # Column names as `formats.plain` spells them; empty if the table has no header.
-    header: tuple[str, ...] = ()
+    # The cells of the header or, if there is none, of the first row.
+    titles: tuple[str, ...] = ()
+    first_row: tuple[str, ...] = ()
+
+    @cached_property
+    def header(self) -> tuple[str, ...]:
+        return tuple(map(plain, self.titles))
 
     def select(self, columns: Mapping[str, tuple[str, ...]]) -> dict[str, int]:
         """Where the header has each column, under the earliest of its names."""
@@ -59,7 +66,7 @@ def read_columns(
         if until:
             table = table.filter(pc.less(table["line"], until))
         if layout.header:
-            table = _check_against_header(source, table, layout.header, columns)
+            table = _check_against_header(source, table, layout.titles, columns)
         if len(table):
             yield table
 
@@ -139,7 +146,7 @@ def _check_against_header(
     source: Source, table: pa.Table, header: tuple[str, ...], columns: Mapping[str, int]
 ) -> pa.Table:
     name, index = next(iter(columns.items()))
-    repeated = pc.equal(pc.replace_substring(pc.ascii_lower(table[name]), "_", " "), header[index])
+    repeated = pc.equal(table[name], header[index])
     if pc.any(repeated).as_py():
         table = table.filter(pc.invert(repeated))
     reason = f"this row has {{width}} columns, and the header has {len(header)}"

@@ -7,8 +7,11 @@ import pyarrow.compute as pc
 from gozero.arrays import Array, Column
 from gozero.readers.cells import NO_TEXT, is_missing, matches, regroup, whole
 
+# The shape of an accession, which sets it apart from the name of a domain.
+ACCESSION = r"[A-Za-z_]{2,5}\d{5}[\w:-]*|(?:G3DSA:)?\d\.\d+\.\d+\.\d[\w:]*"
+
 _CANONICAL = r"^(?:(?:IPR|PF|PS|PR|SM|SSF|PTHR|TIGR|NF|PIRSF|MF_|cd)\d+|G3DSA:[\d.]+)$"
-_ACCESSION = (
+_KNOWN_PREFIX = (
     r"(?i)^(?:\w+:)?(?:IPR|PF|PFAM|PS|PR|PD|SM|SSF|PTHR|TIGR|A?NF|PIRS[FR]|MF_|[CS]D|SFLD[SGF])\d"
     r"|^(?:G3DSA:|GENE3D:)?\d\.\d+\.\d+\.\d"
 )
@@ -37,9 +40,9 @@ def domain_sets(rows: Array, domains: Column, count: int) -> pa.ListArray:
 def _spell(names: pa.Array) -> pa.Array:
     """Null for a placeholder. A name from no known database stays as it is."""
     unusual = pc.invert(matches(names, _CANONICAL))
-    given = pc.utf8_trim(names.filter(unusual), " []'\"\xa0")
+    given = pc.utf8_trim(names.filter(unusual), " .[]'\"\xa0")
     spelled = pc.ascii_upper(given)
     for pattern, replacement in _RESPELLINGS:
         spelled = pc.replace_substring_regex(spelled, pattern, replacement)
-    spelled = pc.if_else(matches(given, _ACCESSION), spelled, given)
+    spelled = pc.if_else(matches(given, _KNOWN_PREFIX), spelled, given)
     return pc.replace_with_mask(names, unusual, pc.if_else(is_missing(given), NO_TEXT, spelled))

@@ -11,7 +11,7 @@ EXPERIMENTAL = (
 )
 
 # The ids in the Evidence and Conclusion Ontology that UniProt and GO write for each code.
-_ECO = {
+CODES = {
     **{"EXP": [269], "IDA": [314], "IPI": [353], "IMP": [315], "IGI": [316], "IEP": [270]},
     **{"HTP": [6056], "HDA": [7005], "HMP": [7001], "HGI": [7003], "HEP": [7007]},
     **{"IBA": [318], "IBD": [319], "IKR": [320], "IRD": [321]},
@@ -26,6 +26,6 @@ def spellings(evidence: Collection[str]) -> list[str] | None:
     codes = {code.strip().upper() for code in evidence}
     if "ALL" in codes:
         return None
-    if unknown := sorted(c for c in codes if c not in _ECO and not c.startswith("ECO:")):
-        raise ConfigError(f"evidence must be `all` or codes from {', '.join(_ECO)}, not {unknown}")
-    return [*codes, *(f"ECO:{id:07}" for code in codes for id in _ECO.get(code, ()))]
+    if unknown := sorted(c for c in codes if c not in CODES and not c.startswith("ECO:")):
+        raise ConfigError(f"evidence must be `all` or codes from {', '.join(CODES)}, not {unknown}")
+    return [*codes, *(f"ECO:{id:07}" for code in codes for id in CODES.get(code, ()))]

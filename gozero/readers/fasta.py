@@ -27,7 +27,7 @@ def read_fasta(source: Source, layout: Layout) -> Iterator[pa.Table]:
         table = pa.table(
             {
                 "protein": pc.list_element(words, 0),
-                "taxon": cells.extract(headers, r"\s(?:OX|TaxID)=(?P<x>\S*)"),
+                "taxon": cells.extract(headers, r"\s(?:OX|TaxID)=(?P<x>[^\s;,\]]*)"),
                 "sequence": sequences,
                 "line": lines.numbers(is_header),
             }

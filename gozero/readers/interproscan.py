@@ -13,6 +13,7 @@ from gozero.arrays import Column
 from gozero.readers import cells, documents
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
+from gozero.readers.domains import ACCESSION
 from gozero.readers.fasta import read_fasta
 from gozero.readers.records import from_matches
 from gozero.readers.source import Source
@@ -53,6 +54,7 @@ def _checked_matches(source: Source, table: pa.Table) -> pa.Table:
         table = table.filter(pc.invert(cells.matches(table["start"], "(?i)^start")))
         placed = pc.ascii_is_decimal(table["start"])
     table = source.keep(table, placed, "expected the start of a match, found {start!r:.40}")
+    table = source.keep(table, pc.not_equal(table["signature"], ""), "the signature is missing")
     entries = table["entry"]
     valid = pc.and_(
         pc.starts_with(pc.ascii_upper(entries), "IPR"), pc.equal(pc.binary_length(entries), 9)
@@ -85,7 +87,7 @@ def _gff3_matches(table: pa.Table, on_contigs: bool) -> pa.Table:
         return cells.extract(table["attributes"], f"(?:^|;)(?:{names})=(?P<x>{value}){after}")
 
     # InterProScan 6 gives the accession as the alias of a signature that has a name.
-    alias = attribute("Alias", r"[A-Za-z_]{2,5}\d{5}[\w:-]*|G3DSA:[\w.:]+", "(?:;|$)")
+    alias = attribute("Alias", ACCESSION, "(?:;|$)")
     signature = pc.coalesce(alias, attribute("Name"), "")
     table = put(
         table, "signature", pc.if_else(pc.equal(table["type"], "polypeptide"), "", signature)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from gozero import schemas, storage
 from gozero.readers import cells, columns
 from gozero.readers.delimited import read_columns
-from gozero.readers.formats import Format, detect, plain, read_head
+from gozero.readers.formats import Format, detect, read_head
 from gozero.readers.source import Source
 
 _SPLITS = {name: name for name in schemas.SPLITS} | {
@@ -47,7 +47,7 @@ def read_terms(path: storage.PathLike) -> list[str]:
         re.split(r"\t|(?:^|\s)[#!]", line.strip())[0].strip(' ,;"\xa0') for line in _lines(source)
     ]
     entries = [entry for entry in entries if entry]
-    if entries and plain(re.split("[,;]", entries[0])[0]) in (*columns.TERM, "id"):
+    if entries and columns.plain(re.split("[,;]", entries[0])[0]) in (*columns.TERM, "id"):
         del entries[0]
     if not entries:
         raise source.error("there are no terms in this file")

@@ -42,14 +42,15 @@ class _Groups:
     paths: Sequence[str]
 
     def agreed(self, column: str, what: str) -> Array:
-        """For each protein, a row that gives a value, or -1. All that give one must agree."""
+        """For each protein, the first row that gives a value, or -1. All such rows must agree."""
         rows = self._filled(column)
         again = np.flatnonzero(np.diff(self.owner[rows]) == 0)
         before, after = rows[again], rows[again + 1]
         values = self.records[column]
         self._require(pc.equal(values.take(before), values.take(after)), before, after, what)
         chosen = np.full(self.owner[-1] + 1, -1)
-        chosen[self.owner[rows]] = rows
+        firsts = np.delete(rows, again + 1)
+        chosen[self.owner[firsts]] = firsts
         return chosen
 
     def values(self, column: str, rows: Array) -> Column:

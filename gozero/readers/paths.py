@@ -16,20 +16,24 @@ def expand(paths: Iterable[storage.PathLike] | storage.PathLike) -> list[str]:
     """The absolute path of every file named by a path, glob or folder, each once."""
     if isinstance(paths, str | os.PathLike):
         paths = [paths]
-    return list(dict.fromkeys(file for path in paths for file in _files(storage.absolute(path))))
+    return list(dict.fromkeys(file for path in paths for file in _files(os.fspath(path))))
 
 
-def _files(path: str) -> list[str]:
+def _files(given: str) -> list[str]:
+    path = storage.absolute(given)
     filesystem = storage.filesystem(path)
     scheme = "s3://" if storage.is_remote(path) else ""
     if filesystem.isdir(path):
         found = (scheme + name for name in sorted(filesystem.find(path)))
         files = [file for file in found if not _COMPANION.search(file[len(path) :])]
         problem = "this folder has no files"
-    elif filesystem.exists(path):
+    elif filesystem.isfile(path):
         return [path]
-    elif glob.has_magic(path):
-        matches = filesystem.glob(path) if scheme else glob.glob(path, recursive=True)
+    elif filesystem.exists(path):
+        files, problem = [], "inputs are read more than once, so a pipe will not do; save it first"
+    elif glob.has_magic(given):
+        pattern = os.path.expanduser(given)
+        matches = filesystem.glob(path) if scheme else glob.glob(pattern, recursive=True)
         files = [file for match in sorted(matches) for file in _files(scheme + match)]
         problem = "no file matches this pattern"
     else:

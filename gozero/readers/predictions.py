@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 
 from gozero.readers import cells, columns
 from gozero.readers.delimited import BLANKS, Layout, read_columns
-from gozero.readers.formats import Format, detect
+from gozero.readers.formats import CAFA_KEYWORDS, Format, detect
 from gozero.readers.paths import expand
 from gozero.readers.source import Source
 
-_CAFA_KEYWORDS = pa.array(["AUTHOR", "MODEL", "KEYWORDS", "ACCURACY", "END"])
+_CAFA_KEYWORDS = pa.array(CAFA_KEYWORDS)
 _COLUMNS = {"protein": columns.PROTEIN, "term": columns.TERM, "score": columns.SCORE}
 # Where eggNOG-mapper 2.1 puts them, for a file written with --no_file_comments.
 _EGGNOG_COLUMNS = {"protein": 0, "term": 9}
@@ -30,7 +30,7 @@ def read_predictions(path: str) -> Iterator[pa.Table]:
 
 
 def _read_eggnog(source: Source, layout: Layout) -> Iterator[pa.Table]:
-    found = _EGGNOG_COLUMNS | layout.select({"term": ("gos", "go terms")})
+    found = _EGGNOG_COLUMNS | layout.select({"protein": columns.PROTEIN, "term": columns.TERM})
     for table in read_columns(source, Layout(layout.delimiter, layout.skip), found):
         reason = "this row has only {width} columns"
         table = source.keep(table, pc.greater(table["width"], found["term"]), reason)

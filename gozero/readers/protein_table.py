@@ -1,5 +1,6 @@
 """A table with a row a protein: UniProt's TSV, or the user's own as text or Parquet."""
 
+import logging
 import zlib
 from collections.abc import Iterator
 
@@ -7,10 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gozero.arrays import Column, flatten
 from gozero.readers import cells, columns
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
+from gozero.readers.domains import ACCESSION
 from gozero.readers.source import Source
+
+logger = logging.getLogger(__name__)
 
 
 def read_protein_table(source: Source, layout: Layout) -> Iterator[pa.Table]:
@@ -22,9 +27,11 @@ def read_protein_table(source: Source, layout: Layout) -> Iterator[pa.Table]:
             "no protein format was recognised. A table needs a header with an `Entry` or "
             "`protein` column; the other formats are FASTA, UniProtKB and InterProScan output"
         )
-    # With a singular `domain` column, a protein takes a row for each.
+    if not lists and "sequence" not in wanted:
+        message = "%s: no column holds domains or sequences; name them `InterPro` and `Sequence`"
+        logger.warning(message, source.path)
     headers = sorted(layout.header[index] for index in lists.values())
-    listing = None if "domain" in headers else zlib.crc32(repr(headers).encode())
+    listing = None if set(headers) & set(columns.ONE_DOMAIN) else zlib.crc32(repr(headers).encode())
     for table in read_columns(source, layout, wanted | lists):
         if lists:
             table = put(table, "domains", _domains(table.select(list(lists))))
@@ -32,9 +39,13 @@ def read_protein_table(source: Source, layout: Layout) -> Iterator[pa.Table]:
         yield table
 
 
-def _domains(table: pa.Table) -> pa.Array:
+def _domains(table: pa.Table) -> Column:
     text = pc.binary_join_element_wise(*table.columns, ";")
-    if np.any(cells.raw_bytes(text) == ord(" ")):
-        # UniProt's full cross-references: "IPR000001; Kringle.";"IPR000177; Apple."
-        text = pc.replace_substring_regex(text, r'([^\s;"]+); [^"]*?\.(?:"|;|$)', r"\1;")
-    return cells.split(text, ";,| ")
+    lists = cells.split(text, ";,| ")
+    if not np.any(cells.raw_bytes(text) == ord(" ")):
+        return lists
+    # UniProt's full cross-references add names: "IPR000001; Kringle.";"IPR000177; Apple."
+    rows, words = flatten(lists)
+    full = np.asarray(cells.matches(text, r'; [^"]*\.(?:"|;|$)'))[rows]
+    kept = ~full | np.asarray(cells.matches(words, rf'^"?(?:{ACCESSION})\.?$'))
+    return cells.regroup(rows[kept], pc.filter(words, kept), len(lists))

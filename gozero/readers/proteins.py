@@ -48,9 +48,9 @@ def _records(sources: list[Source]) -> Iterator[pa.Table]:
     for number, (source, (format, layout)) in enumerate(zip(sources, formats, strict=True)):
         rows = 0
         for table in _PARSERS[format](source, layout):
+            yield records.checked(source, table, number, first=not rows)
             rows += len(table)
-            yield records.checked(source, table, number)
-        if not rows and not source.on_invalid:
+        if not rows and not source.rejected:
             raise source.error(f"this is {format} with no proteins in it")
 
 

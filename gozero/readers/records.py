@@ -27,13 +27,13 @@ RECORDS = pa.schema(
 _NUCLEOTIDES = "nucleotides, not amino acids; translate first, for example with Prodigal"
 
 
-def checked(source: Source, table: pa.Table, file: int) -> pa.Table:
+def checked(source: Source, table: pa.Table, file: int, *, first: bool) -> pa.Table:
     """RECORDS from a parser's table, which has `protein`, `line` and what else the format has."""
     table = cells.with_proteins(source, table)
     if "taxon" in table.column_names:
         table = _with_taxa(source, table)
     if "sequence" in table.column_names:
-        table = _with_sequences(source, table)
+        table = _with_sequences(source, table, first)
     table = put(table, "file", np.full(len(table), file, np.int32))
     return pa.table(
         [
@@ -68,35 +68,34 @@ def _with_taxa(source: Source, table: pa.Table) -> pa.Table:
     return put(table, "taxon", table["id"])
 
 
-def _with_sequences(source: Source, table: pa.Table) -> pa.Table:
+def _with_sequences(source: Source, table: pa.Table, first: bool) -> pa.Table:
     """Capital letters, with no gaps and no final stop. A stop within a sequence becomes X."""
-    sequences = pc.if_else(cells.is_missing(table["sequence"]), NO_TEXT, table["sequence"])
+    sequences = table["sequence"]
+    if first:
+        refuse_nucleotides(source, cells.raw_bytes(sequences)[:20_000].tobytes())
     if not cells.within(sequences, "A", "Z"):
         sequences = pc.ascii_upper(pc.ascii_rtrim(sequences, "*. \t"))
     if not cells.within(sequences, "A", "Z"):
-        sequences = pc.replace_substring_regex(sequences, r"[\s-]+", "")
+        sequences = pc.replace_substring_regex(sequences, r"[\s\x{a0}-]+", "")
         sequences = pc.replace_substring_regex(pc.ascii_rtrim(sequences, "*."), r"[*.]", "X")
-        table = put(table, "character", cells.extract(sequences, r"(?P<x>[^A-Z])"))
-        reason = "the sequence of {protein} has {character!r}, which is no amino acid"
-        table = put(table, "sequence", sequences)
+    absent = pc.or_(cells.is_missing(table["sequence"]), pc.equal(sequences.fill_null(""), ""))
+    table = put(table, "sequence", pc.if_else(absent, NO_TEXT, sequences))
+    if not cells.within(table["sequence"], "A", "Z"):
+        table = put(table, "character", cells.extract(table["sequence"], r"(?P<x>[^A-Z])"))
+        reason = "the sequence of {protein:.80} has {character!r}, which is no amino acid"
         table = source.keep(table, pc.is_null(table["character"]), reason)
-        sequences = table["sequence"]
-    table = put(table, "sequence", pc.if_else(pc.equal(sequences, ""), NO_TEXT, sequences))
-    if looks_like_nucleotides(cells.raw_bytes(table["sequence"])[:100_000].tobytes()):
-        raise source.error(f"the sequences are {_NUCLEOTIDES}", table["line"][0].as_py())
-    suspect = matches(table["sequence"], "^[ACGTUN]{50,}$").fill_null(False)
+    suspect = matches(table["sequence"], "^[ACGTUN]{30,}$").fill_null(False)
     if pc.any(suspect).as_py():
         # Real repeat proteins can be made of two or three of these letters.
         for base in ("A", "C", "G", "[TU]"):
             suspect = pc.and_kleene(suspect, matches(table["sequence"], base))
-        table = source.keep(table, pc.invert(suspect), f"{{protein}} is {_NUCLEOTIDES}")
+        table = source.keep(table, pc.invert(suspect), f"{{protein:.80}} is {_NUCLEOTIDES}")
     return table
 
 
-def looks_like_nucleotides(letters: bytes) -> bool:
-    a, c, g, t, u, n = map(letters.count, b"ACGTUN")
-    return (
-        len(letters) >= 12
-        and min(a, c, g, t + u) > 0
-        and (a + c + g + t + u + n >= 0.9 * len(letters))
-    )
+def refuse_nucleotides(source: Source, letters: bytes) -> None:
+    """Judge a file by the start of its sequences, which in a genome may be nothing but N."""
+    a, c, g, t, u, n = map(letters.upper().count, b"ACGTUN")
+    convincing = min(a, c, g, t + u) > 0 or n > 1000
+    if convincing and len(letters) >= 12 and a + c + g + t + u + n >= 0.9 * len(letters):
+        raise source.error(f"the sequences are {_NUCLEOTIDES}")

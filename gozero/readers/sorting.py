@@ -35,8 +35,8 @@ def sort_by_protein(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
         paths = [_write(next(names), [first.pop()]) for _ in range(2)]
         paths += [_write(next(names), [run]) for run in runs]
         while len(paths) > FAN_IN:
-            width = min(FAN_IN, len(paths) - FAN_IN + 1)
-            paths = [*paths[width:], _write(next(names), _merge(paths[:width]))]
+            groups = [paths[start : start + FAN_IN] for start in range(0, len(paths), FAN_IN)]
+            paths = [_write(next(names), _merge(group)) for group in groups]
         yield from _merge(paths)
 
 

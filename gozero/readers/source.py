@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, NamedTuple
@@ -30,10 +31,11 @@ class Rejected(NamedTuple):
 OnInvalid = Callable[[Rejected], None] | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
     path: str
     on_invalid: OnInvalid = None
+    rejected: int = 0
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
@@ -45,10 +47,13 @@ class Source:
         """Whole records as UTF-8 that ends in a newline, with the number of the first line."""
         boundary = b"\n" + record_start.encode()
         line, rest = skip + 1, b""
-        with self.open() as file:
+        # The next block is decompressed or downloaded while this one is parsed.
+        with self.open() as file, ThreadPoolExecutor(1) as thread:
             for _ in range(skip):
                 file.readline()
-            while text := file.read(max(BLOCK_SIZE, len(rest))):
+            upcoming = thread.submit(file.read, BLOCK_SIZE)
+            while text := upcoming.result():
+                upcoming = thread.submit(file.read, max(BLOCK_SIZE, len(rest)))
                 rest += text.encode()
                 if end := rest.rfind(boundary) + 1:
                     block, rest = rest[:end], rest[end:]
@@ -66,6 +71,7 @@ class Source:
     def reject(self, line: int, reason: str) -> None:
         if self.on_invalid is None:
             raise self.error(reason, line)
+        self.rejected += 1
         self.on_invalid(Rejected(self.path, line, reason))
 
     def keep(self, table: pa.Table, valid: Column, reason: str) -> pa.Table:
