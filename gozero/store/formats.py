@@ -1,12 +1,15 @@
-"""The text formats of an export, as SQL.
+"""The text formats of an export.
 
-A format is rendered once for each profile, with a mark in place of each value that is the
-protein's own. Its expressions see the columns of `predictions`, plus `depth` and `in_complex`.
+A profile is rendered once, with a mark in place of each value that is the protein's own.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gozero.config.export import ExportConfig
 from gozero.store.text import cell
@@ -16,7 +19,6 @@ from gozero.store.views import literal
 CONFIDENT = 0.3
 UNIDENTIFIED = 32644
 
-_CAFA_TERMS = 1500
 _PROTEIN = "chr(1)"
 _UNIPROT = r"([OPQ]\d[A-Z\d]{3}\d|[A-NR-Z]\d([A-Z][A-Z\d]{2}\d){1,2})(-\d+)?"
 _MEMBER_DATABASES = {"Pfam": "PF", "Prosite": "PS", "PANTHER": "PTHR", "SMART": "SM"}
@@ -24,15 +26,21 @@ _MEMBER_DATABASES = {"Pfam": "PF", "Prosite": "PS", "PANTHER": "PTHR", "SMART": 
 
 @dataclass(frozen=True, kw_only=True)
 class Format:
-    # The text of a profile: an aggregate over its rows.
-    text: str
-    # What stands for the marks chr(1), chr(2)...: expressions over `stored.proteins`.
+    # SQL for the text of a row. It sees a term's columns, `depth` and `in_complex`.
+    row: str
+    # The end of each row, from its `score` and `most_specific`. Such rows are written best first.
+    ending: Callable[[pa.Table], pa.Array] | None = None
+    # The text of a profile, from that of its rows.
+    profile: Callable[[bytes], bytes] = bytes
+    # SQL over `stored.proteins` for what replaces the marks chr(1), chr(2)...
     values: tuple[str, ...] = ("protein",)
     header: str = ""
     min_score: float = CONFIDENT
     # Which terms may be written. The user's class expressions have spaces, and no other tool's id.
     terms: str = "NOT contains(term, ' ')"
     most_specific_only: bool = False
+    max_terms: int = 2**31
+    zero_scores: bool = True
     # Protein ids that the format's readers would cut in two.
     unwritable: str = "[[:cntrl:]]"
 
@@ -40,18 +48,21 @@ class Format:
 def text_format(config: ExportConfig, manifest: Mapping[str, Any]) -> Format:
     match config.format:
         case "cafa":
-            # Among equal scores ancestors come first, so that the limit never cuts one off.
-            line = _line(_PROTEIN, "term", "printf('%.3g', score)")
-            best = f"list({line} ORDER BY score DESC, depth, term) FILTER (score > 0)"
-            text = f"array_to_string(({best})[:{_CAFA_TERMS}], '')"
-            return Format(text=text, min_score=0, unwritable="[[:cntrl:] ]")
+            return Format(
+                row=_cells(_PROTEIN, "term", "''"),
+                ending=lambda rows: _printed(rows["score"], "%.3g\n"),
+                min_score=0,
+                max_terms=1500,
+                zero_scores=False,
+                unwritable="[[:cntrl:] ]",
+            )
         case "topgo":
-            return Format(text=_listed(","), most_specific_only=True)
+            return Format(row="term || ','", profile=_one_line, most_specific_only=True)
         case "goatools":
             # goatools propagates over is_a alone, and would lose the part_of ancestors.
-            return Format(text=_listed(";"), unwritable="[[:cntrl:] ]")
+            return Format(row="term || ';'", profile=_one_line, unwritable="[[:cntrl:] ]")
         case "clusterprofiler":
-            return Format(text=_lines("term", _PROTEIN, order="term"))
+            return Format(row=_cells("term", f"{_PROTEIN} || chr(10)"))
         case "gaf":
             return _gaf(config, manifest)
         case _:
@@ -59,11 +70,16 @@ def text_format(config: ExportConfig, manifest: Mapping[str, Any]) -> Format:
 
 
 def _tsv() -> Format:
-    columns = ["protein", "term", "name", "aspect", "score", "zero_shot", "most_specific"]
+    def ending(rows: pa.Table) -> pa.Array:
+        leaf = pc.if_else(rows["most_specific"], "true\n", "false\n").combine_chunks()
+        return pc.binary_join_element_wise(_printed(rows["score"], "%s"), leaf, "\t")
+
+    labels = (cell(column, "\t") for column in ("term", "name", "aspect"))
     return Format(
-        text=_lines(_PROTEIN, *columns[1:], order="aspect, score DESC, depth, term"),
+        row=_cells(_PROTEIN, *labels, "zero_shot", "''"),
+        ending=ending,
         values=(cell("protein", "\t"),),
-        header="\t".join(columns) + "\n",
+        header="protein\tterm\tname\taspect\tzero_shot\tscore\tmost_specific\n",
         min_score=0,
         terms="true",
         unwritable="[\\x00-\\x08]",
@@ -81,11 +97,11 @@ def _gaf(config: ExportConfig, manifest: Mapping[str, Any]) -> Format:
     columns = [
         *("chr(2)", _PROTEIN, _PROTEIN, relation, "term", literal(config.reference), "'IEA'"),
         *("chr(3)", aspect, "''", "''", "'protein'", "chr(4)", literal(date.replace("-", ""))),
-        *(source, "''", "''"),
+        *(source, "''", "chr(10)"),
     ]
     header = {"gaf-version": "2.2", "generated-by": config.assigned_by, "date-generated": date}
     return Format(
-        text=_lines(*columns, order="aspect, term"),
+        row=_cells(*columns),
         values=(
             "protein",
             f"if(regexp_full_match(protein, '{_UNIPROT}'), 'UniProtKB', {source})",
@@ -119,13 +135,14 @@ def _with_from(model: str) -> str:
     return f"coalesce({', '.join(choices)}, {literal(f'gozero:{model}')})"
 
 
-def _line(*cells: str) -> str:
-    return f"concat_ws(chr(9), {', '.join(cells)}) || chr(10)"
+def _cells(*cells: str) -> str:
+    return f"concat_ws(chr(9), {', '.join(cells)})"
 
 
-def _lines(*cells: str, order: str) -> str:
-    return f"string_agg({_line(*cells)}, '' ORDER BY {order})"
+def _one_line(terms: bytes) -> bytes:
+    return b"\x01\t" + terms[:-1] + b"\n"
 
 
-def _listed(separator: str) -> str:
-    return _line(_PROTEIN, f"string_agg(term, '{separator}' ORDER BY term)")
+def _printed(scores: pa.ChunkedArray, template: str) -> pa.Array:
+    encoded = scores.combine_chunks().dictionary_encode()
+    return pa.array(np.char.mod(template, encoded.dictionary.to_numpy())).take(encoded.indices)

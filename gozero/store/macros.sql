@@ -1,7 +1,7 @@
 -- A term's row number, from its id, an id that it replaced, or its name.
 CREATE MACRO stored.term_number(given) AS coalesce(
     (
-        SELECT min(file_row_number)::INTEGER FROM stored.ontology
+        SELECT min(id) FROM stored.terms
         WHERE term IN (given, (SELECT term FROM stored.aliases WHERE alias = given)) OR name = given
     ),
     error('no live term has the id or name ' || given)
@@ -10,10 +10,13 @@ CREATE MACRO stored.term_number(given) AS coalesce(
 CREATE MACRO specific_terms(protein_id, min_score := 0.3) AS TABLE
 WITH kept AS MATERIALIZED (
     SELECT s.term AS id, s.score
-    FROM stored.scores s JOIN stored.proteins p USING (profile)
-    WHERE p.protein = protein_id AND s.score >= min_score
+    FROM stored.scores s
+    WHERE s.score >= min_score AND s.profile = (
+        SELECT if(count(*) > 0, min(profile), error('the store has no protein ' || protein_id))
+        FROM stored.proteins WHERE protein = protein_id
+    )
 )
-SELECT term, name, aspect, score, train_count = 0 AS zero_shot
+SELECT term, name, aspect, score, zero_shot
 FROM kept JOIN stored.terms USING (id)
 WHERE id NOT IN (
     SELECT a.ancestor FROM stored.ancestors a JOIN kept ON a.term = kept.id WHERE a.ancestor <> a.term
@@ -29,7 +32,9 @@ ORDER BY s.score DESC, p.protein;
 
 CREATE MACRO slim(subset := 'goslim_generic', min_score := 0.3) AS TABLE
 SELECT p.protein, t.term, t.name, t.aspect, s.score
-FROM stored.scores s JOIN stored.terms t ON s.term = t.id JOIN stored.proteins p USING (profile)
+FROM stored.scores s
+JOIN stored.ontology t ON s.term = t.file_row_number::INTEGER
+JOIN stored.proteins p USING (profile)
 WHERE s.score >= min_score AND list_contains(t.subsets, if(
     EXISTS (FROM stored.ontology o WHERE list_contains(o.subsets, subset)),
     subset,

@@ -24,6 +24,9 @@ class Store:
         folder = storage.absolute(path)
         return cls(folder, read_manifest(folder, "store"))
 
+    def __fspath__(self) -> str:
+        return self.path
+
     @cached_property
     def ontology(self) -> Ontology:
         return Ontology.load(self.path)

@@ -1,11 +1,15 @@
 """Query results as text. DuckDB builds the lines, and they stream out a batch at a time."""
 
+import csv
+import io
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO
 
 import duckdb
+import pyarrow as pa
 
+from gozero.errors import GozeroError
 from gozero.store.views import literal
 
 _BATCH_ROWS = 1 << 16
@@ -27,16 +31,15 @@ def write_result(relation: duckdb.DuckDBPyRelation, format: str, file: IO[bytes]
 
 
 def _write_delimited(relation: duckdb.DuckDBPyRelation, separator: str, file: IO[bytes]) -> None:
-    names = [cell(literal(name), separator) for name in relation.columns]
-    cells = [
+    header = io.StringIO()
+    csv.writer(header, delimiter=separator, lineterminator="\n").writerow(relation.columns)
+    cells = (
         f"coalesce(#{i}::VARCHAR, '')" if _is_plain(kind.id) else cell(f"#{i}::VARCHAR", separator)
         for i, kind in enumerate(relation.types, 1)
-    ]
-    header, row = (f"concat_ws('{separator}', {', '.join(parts)})" for parts in (names, cells))
-    ((line,),) = duckdb.sql(f"SELECT {header}").fetchall()
-    chunks = _chunks(relation, f"{row} || chr(10)")
+    )
+    chunks = _chunks(relation, f"concat_ws('{separator}', {', '.join(cells)}) || chr(10)")
     # The first batch is fetched before the header is written, so a failing query prints nothing.
-    for chunk in chain([f"{line}\n".encode(), next(chunks, b"")], chunks):
+    for chunk in chain([header.getvalue().encode(), next(chunks, b"")], chunks):
         file.write(chunk)
 
 
@@ -65,7 +68,7 @@ def _write_table(relation: duckdb.DuckDBPyRelation, file: IO[bytes]) -> None:
         f"coalesce(regexp_replace(#{i}::VARCHAR, '[[:cntrl:]]', ' ', 'g'), 'NULL')"
         for i in range(1, len(relation.columns) + 1)
     )
-    batches = relation.project(", ".join(cells)).to_arrow_reader(_TABLE_ROWS)
+    batches = _batches(relation.project(", ".join(cells)), _TABLE_ROWS)
     pages = (list(zip(*(c.to_pylist() for c in batch.columns), strict=True)) for batch in batches)
     first = next(pages, [])
     widths = [max(map(len, column)) for column in zip(relation.columns, *first, strict=True)]
@@ -86,9 +89,16 @@ def _is_plain(kind: str) -> bool:
     return _is_number(kind) or kind == "boolean"
 
 
+def _batches(relation: duckdb.DuckDBPyRelation, rows: int) -> Iterator[pa.RecordBatch]:
+    try:
+        yield from relation.to_arrow_reader(rows)
+    except OSError as error:  # How Arrow passes on an error that DuckDB meets late.
+        raise GozeroError(str(error)) from None
+
+
 def _chunks(relation: duckdb.DuckDBPyRelation, text: str) -> Iterator[bytes]:
     """The values of the expression `text`, end to end: Arrow holds them so already."""
-    for batch in relation.project(text).to_arrow_reader(_BATCH_ROWS):
+    for batch in _batches(relation.project(text), _BATCH_ROWS):
         column = batch.column(0)
         _, offsets, data = column.buffers()
         ends = memoryview(offsets).cast("i")

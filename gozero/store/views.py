@@ -23,6 +23,7 @@ def connect(store: storage.PathLike) -> duckdb.DuckDBPyConnection:
     folder = storage.absolute(store)
     tables = sources(folder, read_manifest(folder, "store"))
     connection = _database()
+    connection.execute("SET GLOBAL parquet_metadata_cache = true")
     if storage.is_remote(folder):
         connection.register_filesystem(storage.filesystem(folder))
     try:

@@ -28,8 +28,8 @@ COUNTS = ("proteins", "scored", "profiles", "rows", "predictions")
 
 # A scores file is a series of blocks. Each has its own range of profiles and is sorted by term, so
 # a query by protein reads one block, and a query by term about one row group of each block.
-_BLOCK_ROWS = 1 << 20
-_GROUP_ROWS = 1 << 15
+_BLOCK_ROWS = 1 << 21
+_GROUP_ROWS = 1 << 16
 _PROTEIN_GROUP_ROWS = 1 << 15
 # The shard number is the high half of a stored profile, which makes it unique in the store.
 _PROFILE_BITS = 32
@@ -52,7 +52,7 @@ def write_shard(folder: str, shard: int, proteins: pa.Table, scores: Iterable[pa
     members = np.bincount(proteins["profile"].drop_null().to_numpy())
     rows = predictions = 0
     with _scores_writer(storage.join(folder, layout.scores_file(shard))) as writer:
-        for block in (block for table in scores for block in _blocks(table)):
+        for block in (block for table in _gathered(scores) for block in _blocks(table)):
             rows += len(block)
             predictions += int(members[block["profile"].to_numpy()].sum())
             writer.write_table(_shifted(block, offset), row_group_size=_GROUP_ROWS)
@@ -88,20 +88,20 @@ def finished_shards(folder: str, *, verify: bool = True) -> dict[int, Counts]:
 
 
 def finish(folder: str, run: Mapping[str, Any], rejected: pa.Table) -> None:
-    """Write the manifest, which makes the folder a store."""
+    """Write the manifest, which makes the folder a store. `run` may bring further `counts`."""
     shards = finished_shards(folder, verify=False)
     if damaged := sorted(set(layout.published_shards(folder)) - shards.keys()):
         raise InputError.at(folder, None, f"shards {damaged} are damaged; repeat the command")
+    if not shards:
+        raise InputError.at(folder, None, "there are no proteins to store")
     storage.write_table(storage.join(folder, layout.REJECTED), rejected.cast(schemas.REJECTED))
-    totals = Counter(dict.fromkeys(COUNTS, 0), rejected=len(rejected))
-    for counts in shards.values():
+    totals = Counter(dict.fromkeys(COUNTS, 0) | {"rejected": len(rejected)})
+    for counts in [run.get("counts", {}), *shards.values()]:
         totals.update(counts)
     listed = [
         {"shard": n, "files": [layout.proteins_file(n), layout.scores_file(n)], "counts": counts}
         for n, counts in shards.items()
     ]
-    if not shards:
-        raise InputError.at(folder, None, "there are no proteins to store")
     ontology = [f"ontology/{name}" for name in storage.list_names(storage.join(folder, "ontology"))]
     files = [name for name in ontology if name.endswith(".parquet")]
     files += [layout.STATISTICS, layout.ANCESTORS, layout.REJECTED]
@@ -118,18 +118,27 @@ def _scores_writer(path: str) -> Iterator[pq.ParquetWriter]:
             compression="zstd",
             write_page_checksum=True,
             write_statistics=["profile", "term"],
-            use_dictionary=["term", "score"],
+            use_dictionary=["score"],
             column_encoding={"profile": "DELTA_BINARY_PACKED"},
         ) as writer,
     ):
         yield writer
 
 
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """The same rows, with small tables put together until they nearly fill a block."""
+    pending: list[pa.Table] = []
+    for table in tables:
+        pending.append(table.cast(schemas.SCORES))
+        if sum(map(len, pending)) > _BLOCK_ROWS * 3 // 4:
+            yield pa.concat_tables(pending).combine_chunks()
+            pending = []
+    if any(map(len, pending)):
+        yield pa.concat_tables(pending).combine_chunks()
+
+
 def _blocks(scores: pa.Table) -> Iterator[pa.Table]:
     """Blocks of about `_BLOCK_ROWS` rows, each sorted by term and then profile."""
-    if not len(scores):
-        return
-    scores = scores.cast(schemas.SCORES).combine_chunks()
     profile = scores["profile"].to_numpy()
     if (profile[1:] < profile[:-1]).any():
         order = _stable_order(profile)
