@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import duckdb
 import numpy as np
@@ -79,7 +79,7 @@ def _term_texts(connection: duckdb.DuckDBPyConnection, format: Format) -> pa.Arr
         ) USING (id)
         WHERE {format.terms}
     """)
-    texts = _table(connection, "SELECT text FROM writable ORDER BY rank")
+    texts = connection.sql("SELECT text FROM writable ORDER BY rank").to_arrow_table()
     return texts["text"].combine_chunks()
 
 
@@ -122,7 +122,7 @@ class _Renderer:
             SELECT profile, rank, score, most_specific
             FROM kept {_WITHOUT_IMPLIED if self.format.most_specific_only else ""}
         """
-        return _table(self.connection, query)
+        return self.connection.sql(query).to_arrow_table()
 
     def _profiles(self, rows: pa.Table) -> dict[int, bytes]:
         rows = rows.combine_chunks()
@@ -137,10 +137,6 @@ class _Renderer:
         offsets, text = np.frombuffer(lines.buffers()[1], np.int32), memoryview(lines.buffers()[2])
         spans = zip(profile[starts].tolist(), offsets[starts], offsets[stops], strict=True)
         return {key: self.format.profile(text[a:b].tobytes()) for key, a, b in spans}
-
-
-def _table(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
-    return cast(duckdb.DuckDBPyRelation, connection.sql(query)).to_arrow_table()
 
 
 def _order(rows: pa.Table, *, by_score: bool) -> Array:

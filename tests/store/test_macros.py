@@ -63,7 +63,8 @@ def test_enrichment_agrees_with_scipy(make_store, ontology, seed, restricted):
     }
     items = list(direct.items())
     store = make_store(dict(items[:250]), dict(items[250:]))
-    chosen = [p for p, own in items if terms[seed + 1] in own][: 40 * seed + 3] + ["P0", "P1", "P1"]
+    chosen = [p for p, own in items if terms[seed + 1] in own][: 40 * seed + 3]
+    chosen += ["P0", "P1", "P1"]
     background = list(direct)[::2] if restricted else None
     universe = {p for p in [*(background or direct), *chosen] if direct[p]}
     pairs = rows(store, "SELECT protein, term FROM predictions WHERE score >= 0.3")
