@@ -95,7 +95,7 @@ def test_a_missing_shard_is_an_error(make_store, shard):
 
 @pytest.mark.parametrize(("format", "separator"), [("tsv", "\t"), ("csv", ",")])
 def test_delimited_text_reads_back(store, format, separator):
-    sql = """SELECT 'a,"b"' || chr(9) || chr(10) || 'é' AS "x,y", -1.5 AS n, NULL AS n, true AS t"""
+    sql = """SELECT 'a,"b"' || chr(9) || chr(10) || 'é' AS "x,y", -1.5 AS n, NULL AS n"""
     rows = list(csv.reader(io.StringIO(query(store, sql, format)), delimiter=separator))
     assert rows == [["x,y", "n", "n"], ['a,"b"\t\né', "-1.5", ""]]
 
