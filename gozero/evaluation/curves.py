@@ -22,8 +22,8 @@ def curve_sums(truth: Truth, proteins: slice, cells: Cells) -> Array:
     cells = cells.take(reaches & (cells.column < len(truth.ontology)))
     level = np.searchsorted(thresholds, cells.score, side="right") * (cells.score > 0)
     shape = (counted.shape[1], 2, len(counted), len(thresholds) + 1)
-    aspect = truth.ontology.aspect_of[cells.column]
-    place = np.ravel_multi_index((aspect, cells.true, cells.protein, level), shape)
+    aspects = truth.ontology.aspect_of[cells.column]
+    place = np.ravel_multi_index((aspects, cells.true, cells.protein, level), shape)
     plain, weighted = (
         _at_least(np.bincount(place, weights, np.prod(shape)).reshape(shape))
         for weights in (truth.measured[cells.column], truth.weights[cells.column])

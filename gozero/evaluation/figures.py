@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from gozero.arrays import Array
 from gozero.evaluation.comparison import Evaluation
@@ -51,6 +52,7 @@ def draw(evaluation: Evaluation, *rows: Panel) -> bytes:
     aspects = [name for name in next(iter(evaluation.results.values())).samples if name != ALL]
     across, methods = min(len(aspects), 3), list(evaluation.results)
     down = -(-len(aspects) // across) * len(rows)
+    methods = methods[:1] if rows == (zero_shot,) else methods
     columns = max(1, min(len(methods), 2 * across, 36 * across // (8 + max(map(len, methods)))))
     size = (3.1 * across, 2.9 * down + 0.2 * -(-len(methods) // columns))
     with mpl.rc_context(_STYLE):
@@ -73,7 +75,7 @@ def precision_recall(axes: Axes, evaluation: Evaluation, aspect: str) -> None:
     for f in (0.2, 0.4, 0.6, 0.8):
         recall = np.linspace(f / (2 - f), 1, 60)
         axes.plot(recall, f * recall / (2 * recall - f), **_GUIDE)
-        axes.annotate(f"F {f}", (f / (2 - f), 1), (2, -7), textcoords="offset points", **_note())
+        axes.text(1, f / (2 - f) + 0.015, f"F {f}", ha="right", va="bottom", **_note())
     _curves(axes, evaluation, aspect, "recall", "precision", lambda curve: curve["f"].argmax())
     axes.set(xlim=(0, 1), ylim=(0, 1.01), xlabel="Recall", ylabel="Precision")
 
@@ -87,14 +89,16 @@ def uncertainty(axes: Axes, evaluation: Evaluation, aspect: str) -> None:
     axes.set(xlim=(0, reach), ylim=(0, reach))
     axes.set(xlabel="Remaining uncertainty (bits)", ylabel="Misinformation (bits)")
     angle = np.linspace(0, np.pi / 2, 60)
-    for radius in axes.get_xticks()[1:-1]:
+    ticks = [tick for tick in MaxNLocator(5).tick_values(0, reach) if tick <= reach]
+    axes.set(xticks=ticks, yticks=ticks)
+    for radius in ticks[1:]:
         axes.plot(radius * np.cos(angle), radius * np.sin(angle), **_GUIDE)
 
 
 def class_sizes(axes: Axes, evaluation: Evaluation, aspect: str) -> None:
     for number, method in enumerate(evaluation.results):
         bands = _rows(evaluation.tables["class_sizes"], aspect=aspect, method=method)
-        axes.plot(bands["auc"], marker="o", **_line(number))
+        axes.plot(bands["auc"], marker="o", zorder=100 - number, **_line(number))
     axes.axhline(0.5, **_GUIDE)
     sizes = [size.replace("-", "–") for size in bands["size"]]
     axes.set_xticks(range(len(sizes)), sizes, rotation=45, ha="right", rotation_mode="anchor")
@@ -110,7 +114,7 @@ def calibration(axes: Axes, evaluation: Evaluation, aspect: str) -> None:
     axes.plot([0, 1], [0, 1], **_GUIDE)
     told_apart = not evaluation.tables["classes"]["train_count"].null_count
     zero_shot = {"linestyle": ":", "marker": "^", "markerfacecolor": "white", "markersize": 4.5}
-    kinds = {"trained": {}, "zero_shot": zero_shot} if told_apart else {"all": {}}
+    kinds: dict[str, Any] = {"trained": {}, "zero_shot": zero_shot} if told_apart else {"all": {}}
     for number, method in enumerate(evaluation.results):
         for kind, style in kinds.items():
             table = evaluation.tables["calibration"].filter(pc.field("rows") >= FEWEST_ROWS)
@@ -145,6 +149,9 @@ def _curves(
     for number, method in enumerate(evaluation.results):
         curve = _rows(predicting, aspect=aspect, method=method)
         if len(curve[x]):
+            # The highest thresholds leave a handful of proteins, whose average is noise.
+            steady = curve["coverage"] >= 0.01 * curve["coverage"][0]
+            curve = {name: values[steady] for name, values in curve.items()}
             marker = {"marker": "o", "markersize": 6, "markeredgecolor": "white"}
             look: Any = _line(number) | marker | {"zorder": 100 - number}
             axes.plot(curve[x], curve[y], markevery=[int(best(curve))], **look)

@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import permutations
 from typing import Any
 
 import jinja2
@@ -20,7 +21,7 @@ TABLES = ("metrics", "comparisons", "curves", "classes", "class_sizes", "calibra
 
 _FIGURES = ("precision_recall", "uncertainty", "class_sizes", "zero_shot", "calibration")
 _RANKS = ("auc", "within_species_auc", "ap")
-_UNRANKED = ("coverage", "information_content", "threshold", "parent")
+_UNRANKED = ("coverage", "information_content", "threshold")
 
 
 def require_free(folder: str) -> None:
@@ -78,7 +79,7 @@ def _tables(evaluation: Evaluation) -> dict[str, tuple[list[Any], list[str]]]:
     by_protein = ("fmax", "wfmax", "smin", "aupr")
     beside = [f"{kind}_{name}" for name in _RANKS for kind in ("zero_shot", "parent")]
     layouts = {
-        "proteins": (metrics, "proteins", (*by_protein, *_UNRANKED[:3])),
+        "proteins": (metrics, "proteins", (*by_protein, *_UNRANKED)),
         "classes": (metrics, "classes", (*_RANKS, "within_species_ap")),
         "zero_shot": (metrics, "zero_shot_classes", beside),
         "differences": (changes, None, (*by_protein, "auc", "within_species_auc")),
@@ -104,15 +105,15 @@ def _table(
             for number, method in enumerate(evaluation.results)
             if any(cells := [defined.get((aspect, method, name), {}) for name in names])
         ]
-        columns = [[row["cells"][i] for row in rows] for i in range(len(names))]
+        entries = [entry for row in rows for entry in row["cells"] if entry]
         for row in rows:
-            row["cells"] = list(map(_cell, row["cells"], columns))
+            row["cells"] = [_cell(entry, entries) for entry in row["cells"]]
         note = f"{totals.get(count) or 0:,} {label(count).lower()}" if count else ""
         groups += [{"title": aspect_name(aspect), "note": note, "rows": rows}] if rows else []
     return groups, [label(name) for name in names]
 
 
-def _cell(entry: dict[str, Any], column: list[dict[str, Any]]) -> dict[str, Any]:
+def _cell(entry: dict[str, Any], entries: list[dict[str, Any]]) -> dict[str, Any]:
     if not entry:
         return {"value": "–", "detail": "", "best": False}
     metric, paired = entry["metric"], "p" in entry
@@ -121,10 +122,12 @@ def _cell(entry: dict[str, Any], column: list[dict[str, Any]]) -> dict[str, Any]
         for key in ("value", "low", "high")
     )
     if paired:
-        detail = f"{low} to {high}, p {entry['p']:.3f}"
+        detail = f"{low} to {high}\np = {entry['p']:.3f}"
         return {"value": value, "detail": detail, "best": not entry["low"] <= 0 <= entry["high"]}
-    values = [other["value"] for other in column if other]
+    # A baseline competes with the zero-shot metric that it stands beside.
+    rivals = {metric.replace(*swap) for swap in permutations(("zero_shot_", "parent_"))}
+    values = [other["value"] for other in entries if other["metric"] in rivals]
     best = min(values) if metric.startswith(("smin", "ece")) else max(values)
     ranked = len(values) > 1 and not metric.startswith(_UNRANKED)
-    detail = "" if entry["low"] is None else f"{low}–{high}"
+    detail = "" if low == high else f"{low}–{high}"
     return {"value": value, "detail": detail, "best": ranked and value == figure(metric, best)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,14 +73,15 @@ def ranges(count: int, size: int = SHARD_SIZE) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def partition(batches: Iterable[Rows], count: int, size: int = SHARD_SIZE) -> list[RowShard]:
-    """Deal rows in any order to the shards of `count` proteins. A row is kept in ten bytes."""
-    nothing = Rows(np.empty(0, np.uint16), np.empty(0, np.int32), np.empty(0, np.float32))
-    shards = [RowShard(proteins, [nothing]) for proteins in ranges(count, size)]
+def partition(batches: Iterable[Rows], truth: Truth, size: int = SHARD_SIZE) -> list[RowShard]:
+    """Deal rows in any order to shards. For an ontology of GO's size, a row takes eight bytes."""
+    types: list[Any] = [np.uint16, np.min_scalar_type(len(truth.ontology)), np.float32]
+    nothing = Rows(*(np.empty(0, kind) for kind in types))
+    shards = [RowShard(proteins, [nothing]) for proteins in ranges(len(truth), size)]
     for batch in batches:
         batch = batch.take((batch.protein >= 0) & (batch.term >= 0) & (batch.score > 0))
         number, local = np.divmod(batch.protein, size)
-        compact = Rows(local.astype(np.uint16), batch.term, batch.score.astype(np.float32))
+        compact = Rows(*map(np.asarray, (local, batch.term, batch.score), types))
         order = np.argsort(number.astype(np.min_scalar_type(len(shards))), kind="stable")
         ends = np.searchsorted(number[order], np.arange(len(shards) + 1))
         for index in np.flatnonzero(np.diff(ends)):

@@ -70,7 +70,7 @@ class World:
         )
         rows = Rows(*indices(self.predictions), np.array([row[2] for row in self.predictions]))
         batches = [rows.take(slice(i, i + 50)) for i in range(0, len(rows.score), 50)]
-        return measure(LocalRunner(truth, partition(batches, len(truth), size)))
+        return measure(LocalRunner(truth, partition(batches, truth, size)))
 
 
 def write_rows(path, rows):

@@ -1,7 +1,7 @@
 """The methods under test, and their scores as shards."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
@@ -65,9 +65,21 @@ def make_shards(
     if isinstance(method, ModelFolder):
         return _model_shards(method, truth, proteins, config)
     ids = proteins["protein"].combine_chunks()
-    rows = _store_rows if isinstance(method, Store) else _file_rows
-    shards = partition(rows(method, truth, ids), len(truth))  # type: ignore[arg-type]
-    return list(shards)
+    if isinstance(method, Store):
+        return list(partition(_store_rows(method, truth, ids), truth))
+    # A dataset's annotations have moved to their terms' replacements, so predictions must too.
+    terms = TermReader(truth.ontology, replacements=config.dataset is not None)
+    return list(partition(_file_rows(method, terms, ids), truth))
+
+
+def predicted_proteins(methods: Iterable[Method]) -> Iterator[pa.Table]:
+    """The ids that files and stores go by."""
+    for method in methods:
+        if isinstance(method, Store):
+            yield from (method.read_shard(shard)[0] for shard in method.shards)
+        elif isinstance(method, PredictionFile):
+            for batch in readers.read_predictions(method.path):
+                yield pa.table({"protein": batch["protein"].unique()})
 
 
 def _short_names(paths: list[str]) -> list[str]:
@@ -79,8 +91,8 @@ def _short_names(paths: list[str]) -> list[str]:
     return names
 
 
-def _file_rows(file: PredictionFile, truth: Truth, proteins: Column) -> Iterator[Rows]:
-    terms, matched, example = TermReader(truth.ontology), 0, None
+def _file_rows(file: PredictionFile, terms: TermReader, proteins: Column) -> Iterator[Rows]:
+    matched, example = 0, None
     for batch in readers.read_predictions(file.path):
         row = positions(batch["protein"], proteins)
         example = batch["protein"][0].as_py() if len(batch) else example
@@ -112,12 +124,9 @@ def _store_rows(store: Store, truth: Truth, proteins: Column) -> Iterator[Rows]:
         for part in (wanted[rows] for rows in ranges(len(wanted), _STORE_BATCH)):
             found = by_profile[profile[part] - first].tocoo()
             rows = Rows(row[part][found.row], index[found.col], found.data)
-            # A store has no order for the cap to follow, so it keeps the best.
-            yield (
-                rows.take(np.argsort(-rows.score, kind="stable"))
-                if truth.config.max_terms
-                else rows
-            )
+            if truth.config.max_terms:  # The cap follows the order of rows, and a store has none.
+                rows = rows.take(np.argsort(-rows.score, kind="stable"))
+            yield rows
     _require_overlap(store.path, matched, example, proteins)
 
 

@@ -1,6 +1,7 @@
 """The proteins to measure on and the truth about them, from files or a dataset."""
 
 import logging
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from gozero.dataset import Dataset
 from gozero.errors import ConfigError, InputError
 from gozero.evaluation import Truth
 from gozero.ontology import Ontology
-from gozero.pipelines.evaluate.methods import Method
+from gozero.pipelines.evaluate.methods import Method, predicted_proteins
 from gozero.pipelines.evaluate.terms import TermReader
 from gozero.store import Store
 
@@ -37,10 +38,11 @@ def read_targets(
     ontology = None if config.ontology is None else Ontology.read(config.ontology)
     if config.dataset is not None:
         return _from_dataset(config, metrics, Dataset.open(config.dataset), ontology)
+    ids = predicted_proteins(methods.values())
     stores = [method for method in methods.values() if isinstance(method, Store)]
     if not (ontology or stores):
         raise ConfigError("--ontology is needed, unless a store or a dataset brings its own")
-    return _from_files(config, metrics, ontology or stores[0].ontology, stores)
+    return _from_files(config, metrics, ontology or stores[0].ontology, stores, ids)
 
 
 def _from_dataset(
@@ -63,16 +65,21 @@ def _from_dataset(
 
 
 def _from_files(
-    config: EvaluateConfig, metrics: MetricConfig, ontology: Ontology, stores: list[Store]
+    config: EvaluateConfig,
+    metrics: MetricConfig,
+    ontology: Ontology,
+    stores: list[Store],
+    ids: Iterable[pa.Table],
 ) -> Targets:
-    proteins, annotations = _annotations(config.truth, ontology)
+    proteins, annotations = _annotations(config.truth, ontology, ids)
     training = _annotations(config.train, ontology)[1] if listed(config.train) else None
     counts = [s.term_statistics for s in stores if s.ontology.ids.equals(ontology.ids)]
     statistics = counts[0] if counts and training is None else None
-    weights = _names(config.ia) or (training is not None and f"from {_names(config.train)}")
-    if not weights and statistics and metrics.convention == "cafa":
+    if config.ia is not None or training is not None:
+        weights = _names(config.ia) or f"from {_names(config.train)}"
+    elif statistics and metrics.convention == "cafa":
         weights = "from the store's training proteins"
-    elif not weights:
+    else:
         weights = "from the truth itself"
         log.warning("Without --ia or --train, wFmax and Smin weigh terms by the truth itself")
     truth = Truth.build(
@@ -88,10 +95,12 @@ def _from_files(
     return Targets(truth, pa.table({"protein": proteins}), facts)
 
 
-def _annotations(paths: Paths, ontology: Ontology) -> tuple[Column, sp.csr_array]:
-    """The proteins in order of their ids, and [protein, term]."""
+def _annotations(
+    paths: Paths, ontology: Ontology, ids: Iterable[pa.Table] = ()
+) -> tuple[Column, sp.csr_array]:
+    """Sorted proteins, and [protein, term]. `ids` choose where a GAF names a protein twice."""
     terms, owners, indices = TermReader(ontology), [], []
-    for batch in readers.read_annotations(listed(paths)):
+    for batch in readers.read_annotations(listed(paths), proteins=ids):
         owners += batch["protein"].chunks
         indices.append(terms(batch["term"]))
     source = ", ".join(listed(paths))
@@ -108,7 +117,7 @@ def _annotations(paths: Paths, ontology: Ontology) -> tuple[Column, sp.csr_array
 def _known(paths: Paths, ontology: Ontology, proteins: Column) -> sp.csr_array | None:
     if not listed(paths):
         return None
-    owners, matrix = _annotations(paths, ontology)
+    owners, matrix = _annotations(paths, ontology, [pa.table({"protein": proteins})])
     rows, terms = matrix.nonzero()
     return incidence(positions(owners, proteins)[rows], terms, (len(proteins), len(ontology)))
 
@@ -139,9 +148,9 @@ def _terms(path: PathLike | None, ontology: Ontology) -> list[str] | None:
 def _taxa(store: Store, proteins: Column) -> Array:
     taxa = np.zeros(len(proteins), np.int32)
     for shard in store.shards:
-        listed = store.read_shard(shard)[0]
-        row = positions(listed["protein"], proteins)
-        taxa[row[row >= 0]] = listed["taxon"].fill_null(0).to_numpy()[row >= 0]
+        members = store.read_shard(shard)[0]
+        row = positions(members["protein"], proteins)
+        taxa[row[row >= 0]] = members["taxon"].fill_null(0).to_numpy()[row >= 0]
     return taxa
 
 

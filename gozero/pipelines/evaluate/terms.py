@@ -1,4 +1,4 @@
-"""The term ids of a user's file, read as cafaeval and the paper read them."""
+"""The term ids of a user's file."""
 
 import logging
 
@@ -13,11 +13,14 @@ log = logging.getLogger(__name__)
 
 
 class TermReader:
-    """Follows alt ids. An obsolete term is left out even if it has a replacement, as theirs are."""
+    """Follows alt ids. Like cafaeval, it does not follow `replaced_by` unless it is told to."""
 
-    def __init__(self, ontology: Ontology) -> None:
-        merged = ontology.aliases.filter(pc.equal(ontology.aliases["reason"], "alt_id"))["alias"]
-        self._names = pa.concat_arrays([ontology.ids, merged.combine_chunks()])
+    def __init__(self, ontology: Ontology, *, replacements: bool = False) -> None:
+        aliases = ontology.aliases
+        followed = (
+            aliases if replacements else aliases.filter(pc.equal(aliases["reason"], "alt_id"))
+        )
+        self._names = pa.concat_arrays([ontology.ids, followed["alias"].combine_chunks()])
         self._indices = np.append(ontology.resolve(self._names), np.int32(-1))
         self.missed, self.example = 0, ""
 
