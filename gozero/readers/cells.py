@@ -91,6 +91,8 @@ def with_terms(source: Source, table: pa.Table) -> pa.Table:
 
 def term_ids(texts: Column) -> Column:
     """Null for what cannot be an id."""
+    if pc.all(matches(texts, r"^GO:\d+$")).as_py():
+        return texts
     ids = pc.replace_substring_regex(texts, r"^https?://purl\.obolibrary\.org/obo/(\w+)_", r"\1:")
     ids = pc.replace_substring_regex(ids, r"(?i)^go[:_]", "GO:")
     valid = pc.if_else(

@@ -48,23 +48,17 @@ class Layout:
         }
 
 
-def read_columns(
-    source: Source, layout: Layout, columns: Mapping[str, int], *, until: int | None = None
-) -> Iterator[pa.Table]:
+def read_columns(source: Source, layout: Layout, columns: Mapping[str, int]) -> Iterator[pa.Table]:
     """The named columns as trimmed strings, with each row's `line` and `width` in cells.
 
     A cell that a row lacks is empty. Blank rows, comments and repeats of the header are left out.
-    A row must be as wide as the header, if there is one. Reading stops before line `until`.
+    A row must be as wide as the header, if there is one.
     """
     if layout.delimiter == PARQUET:
         yield from _read_parquet(source, columns)
         return
     for first_line, block in source.blocks(skip=layout.skip):
-        if until and first_line >= until:
-            return
-        table = _Cells(block, layout.delimiter).table(first_line, columns, len(layout.header))
-        if until:
-            table = table.filter(pc.less(table["line"], until))
+        table = Cells(block, layout.delimiter).table(first_line, columns, len(layout.header))
         if layout.header:
             table = _check_against_header(source, table, layout.titles, columns)
         if len(table):
@@ -81,7 +75,7 @@ def substrings(block: bytes, starts: Array, ends: Array) -> pa.StringArray:
     return gaps_and_pieces.take(np.arange(1, len(offsets), 2))
 
 
-class _Cells:
+class Cells:
     """Where each cell of a block starts and ends, and which cells make up each row."""
 
     def __init__(self, block: bytes, delimiter: str) -> None:
@@ -107,7 +101,7 @@ class _Cells:
         newline = self.text[separators] == _NEWLINE
         return np.asarray((quotes - np.maximum.accumulate(quotes * newline)) % 2 == 1)
 
-    def table(self, first_line: int, columns: Mapping[str, int], header_width: int) -> pa.Table:
+    def table(self, first_line: int, columns: Mapping[str, int], header_width: int = 0) -> pa.Table:
         widths = self.last - self.first + 1
         if header_width and widths.max() > header_width:
             # Spreadsheets pad rows with empty cells.

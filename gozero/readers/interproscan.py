@@ -1,20 +1,15 @@
-"""Domain matches: InterProScan 5 and 6 in all their formats, and InterPro's protein2ipr."""
+"""Domain matches: InterProScan 5 and 6 as TSV, XML or JSON, and InterPro's protein2ipr."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gozero.arrays import Column
 from gozero.readers import cells, documents
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
-from gozero.readers.domains import ACCESSION
-from gozero.readers.fasta import read_fasta
 from gozero.readers.records import from_matches
 from gozero.readers.source import Source
 
@@ -61,54 +56,6 @@ def _checked_matches(source: Source, table: pa.Table) -> pa.Table:
     )
     reason = "expected an InterPro entry, found {entry!r:.40}"
     return source.keep(table, pc.or_(valid, cells.is_missing(entries)), reason)
-
-
-def read_gff3(source: Source, layout: Layout) -> Iterator[pa.Table]:
-    fasta_line = _fasta_line(source)
-    nucleotides: set[str] = set()
-    columns = {"protein": 0, "source": 1, "type": 2, "attributes": 8}
-    for table in read_columns(source, layout, columns, until=fasta_line):
-        reason = "a GFF3 row has 9 columns, and this has {width}"
-        table = source.keep(table, pc.greater_equal(table["width"], 9), reason)
-        if pc.any(pc.is_in(table["type"], pa.array(["gene", "mRNA", "exon"]))).as_py():
-            raise source.error("this GFF3 file describes genes; give their proteins as FASTA")
-        on_dna = pc.is_in(table["type"], pa.array(["nucleic_acid", "ORF", "CDS"]))
-        nucleotides.update(table["protein"].filter(on_dna).unique().to_pylist())
-        yield _gff3_matches(table.filter(pc.invert(on_dna)), bool(nucleotides))
-    if fasta_line:
-        for table in read_fasta(source, Layout(skip=fasta_line)):
-            ids = table["protein"]
-            on_dna = pa.array([id in nucleotides for id in ids.to_pylist()], pa.bool_())
-            yield table.filter(pc.invert(pc.or_(pc.starts_with(ids, "match$"), on_dna)))
-
-
-def _gff3_matches(table: pa.Table, on_contigs: bool) -> pa.Table:
-    def attribute(names: str, value: str = "[^;]*", after: str = "") -> Column:
-        return cells.extract(table["attributes"], f"(?:^|;)(?:{names})=(?P<x>{value}){after}")
-
-    # InterProScan 6 gives the accession as the alias of a signature that has a name.
-    alias = attribute("Alias", ACCESSION, "(?:;|$)")
-    signature = pc.coalesce(alias, attribute("Name"), "")
-    table = put(
-        table, "signature", pc.if_else(pc.equal(table["type"], "polypeptide"), "", signature)
-    )
-    entry = cells.extract(table["attributes"], r"InterPro:(?P<x>IPR\d+)")
-    table = put(table, "entry", entry.fill_null(""))
-    if on_contigs:
-        orf = pc.coalesce(attribute("Parent|Target", "[^; ]+"), attribute("ID"), table["protein"])
-        table = put(table, "protein", orf)
-    table = from_matches(table, "signature", "entry")
-    if (cells.raw_bytes(table["protein"]) == ord("%")).any():
-        return put(table, "protein", pa.array(map(unquote, table["protein"].to_pylist())))
-    return table
-
-
-def _fasta_line(source: Source) -> int | None:
-    """The line of the ##FASTA directive, after which the sequences come."""
-    for line, block in source.blocks():
-        if b"##FASTA" in block and (found := re.search(rb"(?m)^##FASTA", block)):
-            return line + block.count(b"\n", 0, found.start())
-    return None
 
 
 def read_xml(source: Source, layout: Layout) -> Iterator[pa.Table]:

@@ -7,6 +7,7 @@ import pyarrow as pa
 from gozero.readers import interproscan, records, uniprot
 from gozero.readers.fasta import read_fasta
 from gozero.readers.formats import Format, detect
+from gozero.readers.gff3 import read_gff3
 from gozero.readers.merge import merge
 from gozero.readers.paths import expand
 from gozero.readers.protein_table import read_protein_table
@@ -18,7 +19,7 @@ _PARSERS = {
     Format.UNIPROT_FLAT: uniprot.read_flat,
     Format.UNIPROT_XML: uniprot.read_xml,
     Format.INTERPROSCAN_TSV: interproscan.read_tsv,
-    Format.INTERPROSCAN_GFF3: interproscan.read_gff3,
+    Format.INTERPROSCAN_GFF3: read_gff3,
     Format.INTERPROSCAN_XML: interproscan.read_xml,
     Format.INTERPROSCAN_JSON: interproscan.read_json,
     Format.PROTEIN2IPR: interproscan.read_protein2ipr,
