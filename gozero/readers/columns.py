@@ -16,7 +16,7 @@ def _names(*names: str) -> tuple[str, ...]:
 PROTEIN = _names(
     *("entry", "accession", "entry id", "protein id", "protein accession", "protein stable id"),
     *("protein", "proteins", "uniprot id", "uniprot accession", "uniprot", "db object id"),
-    *("query", "query name", "target", "id", "gene id", "gene"),
+    *("query", "query name", "target", "id", "gene product id", "gene id", "gene"),
 )
 TAXON = _names("organism id", "taxon", "taxon id", "tax id", "taxonomy id", "ncbi tax id")
 SEQUENCE = _names("sequence", "sequences", "seq", "protein sequence")

@@ -69,6 +69,7 @@ _ROWS = {
 _COMMENT = re.compile(rf'[\s"]*([#!]|;[^;]*$|({"|".join(CAFA_KEYWORDS)})(\s|$))')
 _DATA_CELL = re.compile(r"\w+:\w*\d|[+-]?[\d.]+(e[+-]?\d+)?|train|valid|test", re.IGNORECASE)
 _KEYS = frozenset(columns.PROTEIN + columns.TERM)
+_PROTEIN_TABLE_NAMES = frozenset({"entry", "organismid", *columns.SEQUENCE})
 _NAMES = _KEYS.union(
     columns.SEQUENCE, columns.DOMAINS, columns.TAXON, columns.UNIPROT_TERMS, columns.SPLIT
 )
@@ -132,7 +133,8 @@ class _Row(NamedTuple):
     @property
     def is_header(self) -> bool:
         names = self.names
-        if not names & _KEYS or self.cells[0].partition(" ")[0] in CAFA_KEYWORDS:
+        word = self.cells[0].partition(" ")[0]
+        if not names & _KEYS or word in CAFA_KEYWORDS or word.startswith(">"):
             return False
         if self.delimiter == BLANKS or self.comment:
             return 2 * len(names) > len(self.cells) or (self.delimiter == "\t" and len(names) > 1)
@@ -153,7 +155,7 @@ def _by_lines(source: Source, head: str) -> tuple[Format, Layout]:
         return Format.GAF, Layout(known.delimiter if known else "\t", version.number)
     if header and re.search("seed_(eggNOG_)?ortholog", " ".join(header.cells)):
         return Format.EGGNOG, header.as_header()
-    if header and (known is None or header.names & set(columns.SEQUENCE)):
+    if header and (known is None or header.names & _PROTEIN_TABLE_NAMES):
         return Format.TABLE, header.as_header()
     if not data:
         raise source.error("the file has comments, but no data")

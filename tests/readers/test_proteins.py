@@ -78,6 +78,13 @@ def test_tables_as_people_save_them(save, content):
     assert read(save(content)) == [expected]
 
 
+def test_lookalikes_are_not_taken_for_another_format(save):
+    assert read(save(">protein sequence\nMKV\n"))[0]["sequence"] == "MKV"
+    header = "Entry", "Entry Name", "Organism (ID)", "A", "B", "C", "Length", "Mass", "InterPro"
+    row = "P1", "A_HUMAN", 9606, "a", "b", "c", 3, 376, "IPR000001;"
+    assert read(save(writers.table([header, row])))[0]["domains"] == ["IPR000001"]
+
+
 def test_interproscan_tsv_with_a_header(save):
     header = "protein_accession\tmd5\tlength\tanalysis\tsignature\tname\tstart\tstop\te\tok\tdate\n"
     content = "".join(header + writers.interproscan_tsv([protein]) for protein in BOTH)
