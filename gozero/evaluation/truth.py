@@ -12,8 +12,8 @@ from gozero.arrays import Array, flatten, incidence
 from gozero.config.evaluate import MetricConfig
 from gozero.dataset import Dataset
 from gozero.errors import GozeroError
-from gozero.evaluation.hierarchy import Hierarchy
 from gozero.ontology import Ontology
+from gozero.ontology.hierarchy import Hierarchy
 from gozero.ontology.statistics import term_statistics
 
 

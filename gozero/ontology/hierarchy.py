@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gozero.arrays import Array, incidence
 from gozero.config.evaluate import Convention
-from gozero.ontology import Ontology, closure
+from gozero.ontology.ontology import Ontology, closure
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Hierarchy:
     children: sp.csr_array
 
     @classmethod
-    def of(cls, ontology: Ontology, convention: Convention) -> Self:
+    def of(cls, ontology: Ontology, convention: Convention = "cafa") -> Self:
         parents = ontology.parents if convention == "cafa" else ontology.edges()
         ancestors = ontology.ancestors if convention == "cafa" else closure(parents)
         _, cycle = connected_components(parents, connection="strong")
