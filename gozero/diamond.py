@@ -22,6 +22,11 @@ HITS = pa.schema(
     ]
 )
 
+HINT = (
+    "`diamond` is not on PATH. Install it with `apt install diamond-aligner`, "
+    "`brew install diamond` or `conda install -c bioconda diamond`"
+)
+
 
 def is_installed() -> bool:
     return shutil.which("diamond") is not None
@@ -32,11 +37,7 @@ def search(
 ) -> pa.Table:
     """Hits with an e-value of at most 0.001. Null sequences are skipped."""
     if not is_installed():
-        raise GozeroError(
-            "comparing sequences needs DIAMOND, and `diamond` is not on PATH. Install it with "
-            "`apt install diamond-aligner`, `brew install diamond` or "
-            "`conda install -c bioconda diamond`"
-        )
+        raise GozeroError(f"comparing sequences needs DIAMOND, and {HINT}")
     with tempfile.TemporaryDirectory(prefix="gozero-diamond-") as folder:
         query, reference, hits = (Path(folder, n) for n in ("query.faa", "reference.faa", "hits"))
         if not (_write_fasta(query, queries) and _write_fasta(reference, references)):

@@ -69,9 +69,10 @@ class Status(StrEnum):
     """The evidence that a protein was scored from, or why it was not scored."""
 
     DOMAINS = "domains"
-    DOMAINS_AND_HOMOLOGY = "domains+homology"
+    DOMAINS_AND_SEQUENCE = "domains+sequence"
     HOMOLOGY = "homology"
     SEQUENCE = "sequence"
+    FREQUENCY = "frequency"
     NO_KNOWN_DOMAIN = "no_known_domain"
 
 

@@ -1,0 +1,62 @@
+"""The class vectors of a model, for its own ontology or for another release of it."""
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+import torch
+from torch import Tensor
+
+from gozero.arrays import Array, incidence
+from gozero.model.networks.ensemble import PartTable
+from gozero.model.parts import class_parts
+from gozero.model.sparse import product, row_shares
+from gozero.ontology import Ontology
+
+# The bias of a class that cannot be scored. It is finite, so that products stay numbers.
+NEVER = -1e30
+
+
+def with_zero_shot(table: Tensor, ontology: Ontology, trained: Array) -> Tensor:
+    """Give each never-annotated class the mean vector of itself and its descendants.
+
+    A class is the union of those under it, and their axioms and names often say more than its own.
+    """
+    untrained = np.flatnonzero(~trained)
+    table = table.clone()
+    table[untrained] = product(row_shares(ontology.ancestors.T.tocsr()[untrained]), table)
+    return table
+
+
+def compose(parts: PartTable, ontology: Ontology) -> Tensor:
+    return product(class_parts(ontology).select(parts.names), parts.vectors)
+
+
+def successors(old: Ontology, new: Ontology) -> sp.csr_array:
+    """[old term, new term], through alt ids and replacements."""
+    return incidence(np.arange(len(old)), new.resolve(old.ids), (len(old), len(new)))
+
+
+def predecessors(old: Ontology, new: Ontology, train_count: Array) -> Array:
+    """Each new term's old index, or -1. Of terms that were merged, the best trained one."""
+    target, source = new.resolve(old.ids), np.full(len(new) + 1, -1)
+    order = np.argsort(train_count, kind="stable")
+    source[target[order]] = order
+    return source[:-1]
+
+
+def carried_statistics(statistics: pa.Table, source: Array, ontology: Ontology) -> pa.Table:
+    """A new term has no training protein, and so the highest information content of its aspect."""
+    count, ic, ia = (np.where(source >= 0, c.to_numpy()[source], 0) for c in statistics.columns)
+    highest = np.zeros(len(ontology.aspects))
+    np.maximum.at(highest, ontology.aspect_of, ic)
+    ic = np.where(source >= 0, ic, highest[ontology.aspect_of])
+    parents_ic = (ontology.parents * ic).max(axis=1).toarray()
+    ia = np.where(source >= 0, ia, ic - parents_ic)
+    return pa.table([count, ic, ia], schema=statistics.schema)
+
+
+def unscorable(table: Tensor, terms: Array) -> Tensor:
+    table = table.clone()
+    table[terms] = 0
+    table[torch.as_tensor(terms), -1] = NEVER
+    return table

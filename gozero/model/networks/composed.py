@@ -1,0 +1,101 @@
+"""The default network: proteins from any evidence, classes composed from their parts."""
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gozero.arrays import Array, Column
+from gozero.model import composition
+from gozero.model.inputs import Inputs
+from gozero.model.networks.base import Classes, Encoder, Noise, Shape, rows_of
+from gozero.model.parts import Parts
+from gozero.model.sparse import product, scale_rows, unit_rows
+
+# Training hides evidence at these rates, so that the network works with whatever it is given.
+_HIDE_DOMAIN = 0.25
+_HIDE_SPECIES = 0.1
+_SHORTEN_LINEAGE = 0.2
+_SEQUENCE_ALONE = 0.15
+_SEQUENCE_TOO = 0.3
+
+_DROPOUT = 0.1
+_SEQUENCE_SCALE = 0.2
+
+
+class EvidenceEncoder(Encoder):
+    reads_sequence = True
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(shape)
+        self.domain_table = nn.Parameter(torch.empty(shape.domains, shape.hidden))
+        self.clade_table = nn.Parameter(torch.empty(shape.clades, shape.hidden))
+        self.centre = nn.Buffer(torch.zeros(composition.WIDTH))
+        self.scale = nn.Buffer(torch.zeros(composition.WIDTH))
+        self.offset = nn.Parameter(torch.zeros(shape.hidden))
+        self.sequence = nn.Linear(composition.WIDTH, shape.hidden, bias=False)
+        self.first_norm = nn.LayerNorm(shape.hidden)
+        self.block = nn.Linear(shape.hidden, shape.hidden)
+        self.last_norm = nn.LayerNorm(shape.hidden)
+        self.output = nn.Linear(shape.hidden, shape.output)
+
+    def initialise(self, sequences: Array | None) -> None:
+        for table in (self.domain_table, self.clade_table):
+            nn.init.normal_(table, std=0.02)
+        if sequences is not None:
+            spread, centre = torch.std_mean(torch.as_tensor(sequences), dim=0, correction=0)
+            self.centre, self.scale = centre, _SEQUENCE_SCALE / (spread + 0.02)
+
+    @staticmethod
+    def sequence_features(sequences: Column) -> Array:
+        return composition.composition(sequences)
+
+    def forward(self, inputs: Inputs, noise: Noise | None = None) -> Tensor:
+        if noise:
+            inputs = _hide_evidence(inputs, noise.rng)
+        hidden = self.offset + product(unit_rows(inputs.domains), self.domain_table)
+        hidden = hidden + product(unit_rows(inputs.clades), self.clade_table)
+        if inputs.sequence is not None:
+            features = torch.as_tensor(inputs.sequence, device=hidden.device)
+            standard = (features - self.centre) * self.scale * features.any(dim=1, keepdim=True)
+            hidden = hidden + self.sequence(standard)
+        hidden = functional.gelu(self.first_norm(hidden))
+        hidden = noise.dropout(hidden, _DROPOUT) if noise else hidden
+        update = functional.gelu(self.block(hidden))
+        hidden = hidden + (noise.dropout(update, _DROPOUT) if noise else update)
+        return self.output(self.last_norm(hidden))
+
+
+class ComposedClasses(Classes):
+    def __init__(self, parts: Parts, width: int) -> None:
+        super().__init__()
+        self.parts = parts
+        self.table = nn.Parameter(0.01 * torch.randn(len(parts.names), width))
+        self.bias = nn.Parameter(torch.zeros(parts.weights.shape[0]))
+
+    def forward(self, terms: Array) -> tuple[Tensor, Tensor]:
+        return product(self.parts.weights[terms], self.table), rows_of(self.bias, terms)
+
+    def part_table(self) -> tuple[pa.Array, Tensor]:
+        return self.parts.names, self.table
+
+
+def _hide_evidence(inputs: Inputs, rng: np.random.Generator) -> Inputs:
+    domains, sequence, count = inputs.domains, inputs.sequence, len(inputs)
+    domains = _keep(domains, rng.random(domains.nnz) >= _HIDE_DOMAIN)
+    if sequence is not None:
+        draw = np.where(sequence.any(axis=1), rng.random(count), 1)
+        domains = scale_rows(domains, draw >= _SEQUENCE_ALONE)
+        sequence = sequence * (draw < _SEQUENCE_ALONE + _SEQUENCE_TOO)[:, None]
+    depth = np.diff(inputs.clades.indptr)
+    draw = rng.random(count)
+    kept = np.where(draw < _HIDE_SPECIES + _SHORTEN_LINEAGE, rng.integers(depth + 1), depth)
+    kept = np.where(draw < _HIDE_SPECIES, 0, np.maximum(kept, 1))
+    end = np.repeat(inputs.clades.indptr[:-1] + kept, depth)
+    return Inputs(domains, _keep(inputs.clades, np.arange(len(end)) < end), sequence)
+
+
+def _keep(matrix: sp.csr_array, entries: Array) -> sp.csr_array:
+    return sp.csr_array((matrix.data * entries, matrix.indices, matrix.indptr), matrix.shape)

@@ -1,0 +1,90 @@
+"""What each preset trains, and how."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from gozero.arrays import Array
+from gozero.model.networks.balls import BallClasses, index_axioms
+from gozero.model.networks.base import Classes, Encoder
+from gozero.model.networks.cnn import CnnEncoder
+from gozero.model.networks.composed import ComposedClasses, EvidenceEncoder
+from gozero.model.networks.mlp import FreeClasses, MlpEncoder
+from gozero.model.parts import learnable_parts
+from gozero.ontology import Ontology
+
+# From the ontology and the mask of trained terms, to a maker of classes of a given width.
+ClassesFactory = Callable[[Ontology, Array], Callable[[int], Classes]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preset:
+    encoder: type[Encoder]
+    classes: ClassesFactory
+    hidden: int
+    width: int
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    # Networks that are trained side by side and averaged, in a space of `merged_width`.
+    members: int = 1
+    merged_width: int | None = None
+    # Weight decay of the domain embeddings and of the class table.
+    domain_decay: float = 0.0
+    class_decay: float = 0.0
+
+
+def _composed(ontology: Ontology, trained: Array) -> Callable[[int], Classes]:
+    return partial(ComposedClasses, learnable_parts(ontology, trained))
+
+
+def _balls(ontology: Ontology, trained: Array) -> Callable[[int], Classes]:
+    return partial(BallClasses, index_axioms(ontology))
+
+
+def _free(ontology: Ontology, trained: Array) -> Callable[[int], Classes]:
+    return partial(FreeClasses, len(ontology))
+
+
+PRESETS = {
+    "default": Preset(
+        encoder=EvidenceEncoder,
+        classes=_composed,
+        hidden=256,
+        width=96,
+        epochs=6,
+        batch_size=512,
+        learning_rate=3e-3,
+        members=4,
+        merged_width=128,
+        domain_decay=1.0,
+        class_decay=0.3,
+    ),
+    "paper": Preset(
+        encoder=MlpEncoder,
+        classes=_balls,
+        hidden=384,
+        width=384,
+        epochs=8,
+        batch_size=512,
+        learning_rate=2e-3,
+    ),
+    "mlp": Preset(
+        encoder=MlpEncoder,
+        classes=_free,
+        hidden=512,
+        width=512,
+        epochs=6,
+        batch_size=512,
+        learning_rate=1e-3,
+    ),
+    "cnn": Preset(
+        encoder=CnnEncoder,
+        classes=_free,
+        hidden=0,
+        width=128,
+        epochs=4,
+        batch_size=128,
+        learning_rate=3e-3,
+    ),
+}

@@ -1,0 +1,261 @@
+"""Scores proteins against every term of an ontology."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse as sp
+import torch
+from scipy.special import logit
+from torch import Tensor
+from torch.nn import functional
+
+from gozero import schemas
+from gozero.arrays import Array, positions
+from gozero.config.scoring import ScoringConfig
+from gozero.model import classes
+from gozero.model.calibration import Calibration, ClassFeatures
+from gozero.model.classes import NEVER
+from gozero.model.evidence import (
+    STATUSES,
+    UNSCORED,
+    Evidence,
+    gather,
+    network_inputs,
+    transferred_labels,
+)
+from gozero.model.saved import SavedModel
+from gozero.model.selection import Selector
+from gozero.model.threads import side_by_side
+from gozero.ontology import Ontology
+from gozero.ontology.definitions import with_classes
+from gozero.ontology.hierarchy import Hierarchy
+
+# Proteins in one matrix product, in one task of a thread, and about the rows in one table.
+_TILE = {"cpu": 128, "cuda": 8192}
+_TASK = {"cpu": 1024, "cuda": 32768}
+_TABLE_ROWS = 4_000_000
+
+
+class Scorer:
+    def __init__(
+        self,
+        model: SavedModel,
+        config: ScoringConfig = ScoringConfig(),  # noqa: B008
+        *,
+        ontology: Ontology | None = None,
+        device: str = "cpu",
+    ) -> None:
+        self.model, self.config, self.device = model, config, torch.device(device)
+        self.ontology, self.wanted = with_classes(ontology or model.ontology, config.terms)
+        self.term_statistics, self.table = model.term_statistics, model.classes
+        self._successors: sp.csr_array | None = None
+        if self.ontology is not model.ontology:
+            self._carry_over()
+        self.train_count = self.term_statistics["train_count"].to_numpy()
+        self._head = cache(self._make_head)
+
+    def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
+        """`schemas.SCORED_PROTEINS`, and tables of `schemas.SCORES` for their profiles."""
+        evidence = gather(self.model, self.config, proteins)
+        profile, tables = self.select(evidence)
+        columns = [
+            proteins["protein"],
+            pa.array(evidence.taxa, pa.int32(), mask=evidence.taxa == 0),
+            proteins["domains"],
+            evidence.sequences,
+            evidence.homologs,
+            pa.array([str(status) for status in STATUSES]).take(evidence.status),
+            pa.array(profile, mask=profile < 0),
+        ]
+        return pa.table(columns, schema=schemas.SCORED_PROTEINS), tables
+
+    def select(self, evidence: Evidence) -> tuple[Array, Iterator[pa.Table]]:
+        """Each protein's profile, or -1, and the rows that are kept for the profiles."""
+        profiles, profile = self._profiles(evidence)
+        return profile, self._tables(profiles)
+
+    def dense(self, proteins: pa.Table) -> Array:
+        """[protein, term], with zeros for a protein that is not scored."""
+        return self.dense_from(gather(self.model, self.config, proteins))
+
+    def dense_from(self, evidence: Evidence) -> Array:
+        profiles, profile = self._profiles(evidence)
+        terms = np.arange(len(self.ontology))
+        scores = np.zeros((len(terms), len(profiles) + 1), np.float32)
+        for rows in self._tasks(profiles, _TASK["cpu"]):
+            scores[:, rows] = self._probabilities(profiles[np.r_[rows]], terms)
+        return scores.take(profile, axis=1).T
+
+    @torch.no_grad()
+    def vectors(self, evidence: Evidence) -> Tensor:
+        if self._encoder is None:
+            return torch.zeros(len(evidence), 0, device=self.device)
+        return self._encoder(network_inputs(self.model, evidence))
+
+    @cached_property
+    def features(self) -> ClassFeatures:
+        return ClassFeatures.of(self.table, self.ontology, self.train_count)
+
+    def _carry_over(self) -> None:
+        """Trained terms keep their vectors. All others are composed from the new axioms."""
+        model, ontology = self.model, self.ontology
+        old_count = model.term_statistics["train_count"].to_numpy()
+        source = classes.predecessors(model.ontology, ontology, old_count)
+        self._successors = classes.successors(model.ontology, ontology)
+        self.term_statistics = classes.carried_statistics(model.term_statistics, source, ontology)
+        self.table = classes.unscorable(model.classes[source], source < 0)
+        if model.parts is not None:
+            trained = self.term_statistics["train_count"].to_numpy() > 0
+            composed = classes.compose(model.parts, ontology)
+            composed[trained] = self.table[trained]
+            self.table = classes.with_zero_shot(composed, ontology, trained)
+
+    @cached_property
+    def _encoder(self) -> torch.nn.Module | None:
+        encoder = self.model.encoder()
+        return encoder and encoder.to(self.device)
+
+    @cached_property
+    def _selector(self) -> Selector:
+        return Selector(self.ontology, self.train_count, self.device)
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy.of(self.ontology)
+
+    def _make_head(self, status: int, terms: bytes) -> Tensor:
+        """The calibrated class table of these columns, where -1 is padding."""
+        columns = np.frombuffer(terms, np.int64)
+        table = self._calibration(status).apply(self.table, self.features)
+        return classes.unscorable(table[columns.copy()], columns < 0).to(self.device)
+
+    def _calibration(self, status: int) -> Calibration:
+        return Calibration(**self.model.manifest["calibration"].get(STATUSES[status], {}))
+
+    def _forbidden(self, taxon: int) -> Array:
+        return self.model.taxonomy.forbidden(taxon, self.ontology)
+
+    def _profiles(self, evidence: Evidence) -> tuple[Evidence, Array]:
+        """The distinct inputs, by status and then species, and each protein's position in them."""
+        taxa, inverse = np.unique(evidence.taxa, return_inverse=True)
+        clades, alike = self.model.vocabulary.clade_matrix(taxa), dict[object, int]()
+        species = [
+            alike.setdefault((clades.indices[a:b].tobytes(), self._forbidden(t).tobytes()), t)
+            for t, (a, b) in zip(taxa.tolist(), pairwise(clades.indptr), strict=True)
+        ]
+        species_of = np.array(species, int)[inverse]
+        sequence = positions(evidence.sequences, evidence.sequences.unique())
+        keys = (_row_hashes(evidence.domains), sequence, species_of, evidence.status)
+        order = np.lexsort(keys)
+        order = order[evidence.status[order] != UNSCORED]
+        first = np.ones(len(order), bool)
+        first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
+        profile = np.full(len(evidence), -1)
+        profile[order] = np.cumsum(first) - 1
+        return replace(evidence, taxa=species_of)[order[first]], profile
+
+    def _tasks(self, profiles: Evidence, size: int) -> list[slice]:
+        edges = [0, *(np.flatnonzero(np.diff(profiles.status)) + 1), len(profiles)]
+        return [slice(i, min(i + size, b)) for a, b in pairwise(edges) for i in range(a, b, size)]
+
+    def _tables(self, profiles: Evidence) -> Iterator[pa.Table]:
+        """The next table is scored while the caller writes this one."""
+        config = self.config
+        width = len(self.wanted) or min(len(self.ontology), 8 / max(config.min_score, 1e-9) + 100)
+        size = int(np.clip(_TABLE_ROWS / 4 / width, 16, _TASK[self.device.type]))
+        tasks, group = self._tasks(profiles, size), max(1, int(_TABLE_ROWS / width / size))
+        score = self._wanted_rows if config.terms else self._kept_rows
+        if tasks:
+            # Load all that the threads share.
+            score(profiles[np.arange(1)], 0)
+        with side_by_side(len(tasks), self.device) as each:
+            running = None
+            for start in range(0, len(tasks) + group, group):
+                batch = tasks[start : start + group]
+                done, running = running, each(lambda r: score(profiles[np.r_[r]], r.start), batch)
+                if tables := list(done or ()):
+                    yield pa.concat_tables(tables)
+
+    def _kept_rows(self, profiles: Evidence, first: int) -> pa.Table:
+        selector, cut_off = self._selector, float(logit(self.config.min_score))
+        tiles = []
+        for start, logits in self._tiles(profiles, selector.terms):
+            rows = selector.select(logits, cut_off, self.config.zero_shot)
+            tiles.append(rows._replace(protein=rows.protein + first + start))
+        protein, term, logits, most_specific = map(torch.cat, zip(*tiles, strict=True))
+        columns = protein, term.int(), _rounded(logits.sigmoid()), most_specific
+        return pa.table([column.cpu().numpy() for column in columns], schema=schemas.SCORES)
+
+    def _wanted_rows(self, profiles: Evidence, first: int) -> pa.Table:
+        terms = np.flatnonzero(self.ontology.under(self.wanted))
+        scores = self._probabilities(profiles, terms)[np.searchsorted(terms, self.wanted)].T
+        taxa, inverse = np.unique(profiles.taxa, return_inverse=True)
+        allowed = np.array([~self._forbidden(taxon)[self.wanted] for taxon in taxa])[inverse]
+        among = self.ontology.ancestors[self.wanted][:, self.wanted].astype(np.int32)
+        most_specific = (allowed @ among) == 1
+        protein, column = allowed.nonzero()
+        term = self.wanted[column].astype(np.int32)
+        columns = [protein + first, term, scores[allowed].astype(float), most_specific[allowed]]
+        return pa.table(columns, schema=schemas.SCORES)
+
+    def _probabilities(self, profiles: Evidence, terms: Array) -> Array:
+        """[term, protein], for sorted terms that include all their descendants."""
+        scores = np.empty((len(terms), len(profiles)), np.float32)
+        for start, logits in self._tiles(profiles, terms):
+            scores[:, start : start + len(logits)] = logits.sigmoid_().cpu().numpy().T
+        self._hierarchy.propagate(terms, scores, fill=False)
+        return scores
+
+    def _tiles(self, profiles: Evidence, terms: Array) -> Iterator[tuple[int, Tensor]]:
+        """Calibrated logits [protein, column] of profiles with one status, in one reused buffer."""
+        status = int(profiles.status[0])
+        head = self._head(status, terms.astype(np.int64).tobytes())
+        vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
+        transferred = transferred_labels(self.model, profiles)
+        if transferred is not None and self._successors is not None:
+            transferred = (transferred @ self._successors).minimum(1)
+        penalty = cache(lambda taxon: self._penalty(taxon, terms))
+        size = _TILE[self.device.type]
+        buffer = head.new_empty(min(size, len(vectors)), len(head))
+        for start in range(0, len(vectors), size):
+            tile = vectors[start : start + size]
+            logits = torch.mm(tile, head.T, out=buffer[: len(tile)])
+            if transferred is not None:
+                self._blend(logits, transferred[start : start + size], terms, status)
+            taxa = profiles.taxa[start : start + size]
+            for a, b in pairwise([0, *(np.flatnonzero(np.diff(taxa)) + 1), len(taxa)]):
+                if (added := penalty(int(taxa[a]))) is not None:
+                    logits[a:b] += added
+            yield start, logits
+
+    def _blend(self, logits: Tensor, transferred: sp.csr_array, terms: Array, status: int) -> None:
+        """No reference has a never-annotated term, so those keep the network's score."""
+        applies = (terms >= 0) & ((self.train_count[terms] > 0) | (self._encoder is None))
+        share = self._calibration(status).blend * (np.diff(transferred.indptr) > 0)
+        weights = torch.outer(*(logits.new_tensor(values) for values in (share, applies)))
+        scores = logits.new_tensor(transferred.toarray()[:, terms])
+        logits.sigmoid_().lerp_(scores, weights).clamp_(max=1 - 1e-7).logit_()
+
+    def _penalty(self, taxon: int, terms: Array) -> Tensor | None:
+        forbidden = self._forbidden(taxon)[terms]
+        if not forbidden.any():
+            return None
+        return torch.as_tensor(NEVER * forbidden, dtype=torch.float32, device=self.device)
+
+
+def _row_hashes(matrix: sp.csr_array) -> Array:
+    """64 bits for each row's set of columns."""
+    salts = np.random.default_rng(0).integers(2**64, size=matrix.shape[1], dtype=np.uint64)
+    totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(salts[matrix.indices])])
+    return np.diff(totals[matrix.indptr])
+
+
+def _rounded(scores: Tensor) -> Tensor:
+    """To three decimals, or two significant digits where that is finer."""
+    scores = scores.double().clamp(min=1e-9)
+    scale = 10 ** (1 - scores.log10().floor()).clamp(min=3)
+    return (scores * scale).round() / scale

@@ -1,0 +1,31 @@
+"""Runs independent tensor work side by side, which scales better than splitting each operation."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+
+
+@contextmanager
+def side_by_side(tasks: int, device: torch.device) -> Iterator[Map]:
+    """A `map` that shares torch's threads between up to `tasks` calls at a time."""
+    cores = torch.get_num_threads()
+    workers = min(tasks, cores) if device.type == "cpu" else 1
+    if workers <= 1:
+        yield map
+        return
+
+    def start() -> None:
+        torch.get_num_threads()  # Makes torch set this thread up now, and not over our setting.
+        torch.set_num_threads(cores // workers)
+
+    pool = ThreadPoolExecutor(workers, initializer=start)
+    try:
+        yield pool.map
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(cores)
