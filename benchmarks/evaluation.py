@@ -28,6 +28,8 @@ from gozero.arrays import flatten, incidence, lists_to_matrix, positions
 from gozero.dataset import Dataset
 
 PEERS = {"cafaeval": "1.3.0", "cafaeval-protea": "0.1.0"}
+# cafaeval-protea reads files with it, if it is there.
+PEER_EXTRA = "pyarrow"
 ROWS_A_PROTEIN = 385
 LARGE = (25_000_000, 100_000_000)
 
@@ -44,7 +46,8 @@ def main() -> None:
     if arguments.setup:
         for peer, version in PEERS.items():
             venv.create(work / peer, with_pip=True)
-            subprocess.run([work / peer / "bin/pip", "install", f"{peer}=={version}"], check=True)
+            wanted = (f"{peer}=={version}", PEER_EXTRA)
+            subprocess.run([work / peer / "bin/pip", "install", *wanted], check=True)
         return
     dataset = _prepare(work)
     test = dataset.read("test")

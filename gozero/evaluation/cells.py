@@ -83,8 +83,7 @@ def _would_store(truth: Truth, scores: Array) -> Array:
     untrained = np.flatnonzero(truth.train_count == 0)
     if count := min(defaults.zero_shot, len(untrained)):
         best = np.argpartition(scores.T[:, untrained], -count, axis=1)[:, -count:]
-        protein = np.repeat(np.arange(len(best)), count)
-        picked = incidence(protein, untrained[best].ravel(), scores.T.shape)
-        cells = (picked @ truth.ontology.ancestors).T.nonzero()
-        stored[cells] = scores[cells] > 0
+        protein, term = np.repeat(np.arange(len(best)), count), untrained[best].ravel()
+        picked = incidence(protein, np.where(scores[term, protein] > 0, term, -1), scores.T.shape)
+        stored[(picked @ truth.ontology.ancestors).T.nonzero()] = True
     return np.asarray(stored)

@@ -77,7 +77,20 @@ def summarise(curves: dict[str, Array], convention: Convention) -> dict[str, Arr
         "fmax": at_best["f"],
         "wfmax": curves["weighted_f"].max(axis=1),
         "smin": np.where(usable, curves["s"], np.inf).min(axis=1),
-        "aupr": np.trapezoid(curves["precision"][:, ::-1], curves["recall"][:, ::-1]),
+        "aupr": _area(curves["precision"], curves["recall"], covered, convention),
         "coverage": curves["coverage"][:, 0],
         **{n: at_best[n] for n in ("threshold", "precision", "recall", "information_content")},
     }
+
+
+def _area(precision: Array, recall: Array, covered: Array, convention: Convention) -> Array:
+    """The paper takes the points as they are, so a tool that gives one score has no area.
+
+    CAFA defines no area. There, the last precision holds on down to a recall of 0.
+    """
+    if convention == "cafa":
+        last = np.maximum(covered.sum(axis=1, keepdims=True) - 1, 0)
+        places = np.minimum(np.arange(precision.shape[1] + 1), last)
+        precision = np.take_along_axis(precision, places, 1)
+        recall = np.pad(recall, ((0, 0), (0, 1)))
+    return np.asarray(np.trapezoid(precision[:, ::-1], recall[:, ::-1]))

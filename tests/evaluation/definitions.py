@@ -87,12 +87,16 @@ class Plain:
         weighted = [self.point(aspect, k / 100, self.weights) for k in steps]
         best = max(range(len(steps)), key=lambda i: round(plain[i]["f"], 12))
         usable = [w for w, p in zip(weighted, plain, strict=True) if p["coverage"]]
+        line = plain
+        if self.convention == "cafa":
+            line = [point for point in plain if point["coverage"]]
+            line += [{"p": point["p"], "r": 0} for point in line[-1:]]
         return {
             "fmax": plain[best]["f"],
             "threshold": steps[best] / 100,
             "wfmax": max(point["f"] for point in weighted),
             "smin": min(p["s"] for p in (self.convention == "cafa" and usable) or weighted),
-            "aupr": sum((a["r"] - b["r"]) * (a["p"] + b["p"]) / 2 for a, b in pairwise(plain)),
+            "aupr": sum((a["r"] - b["r"]) * (a["p"] + b["p"]) / 2 for a, b in pairwise(line)),
             "coverage": plain[0]["coverage"],
             "information_content": weighted[best]["ic"],
             "proteins": len(self.proteins(aspect)),

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gozero
+from gozero.ontology.obo import read_obo
 from tests.evaluation.worlds import NAMESPACES, make_world, write_rows
 
 oracle = pytest.importorskip("cafaeval.evaluation")
@@ -91,8 +92,8 @@ def test_transferred_annotations_over_go(data, go, tmp_path, options):
         for protein, term, *_ in list(map(str.split, file))[1:20_000]:
             terms.setdefault(protein, []).append(term)
     order = list(terms)
-    merged = [row for row in go.aliases.to_pylist() if row["reason"] == "alt_id"]
-    alt_ids = {row["term"]: row["alias"] for row in merged}
+    stanzas = read_obo(str(data / "go/go-2026-06-15.obo.gz")).terms.values()
+    alt_ids = {term.id: term.alt_ids[0] for term in stanzas if term.alt_ids and not term.obsolete}
     truth, predictions = [], []
     for place in range(4, 1000, 8):
         truth += [(order[place], term) for term in terms[order[place]]]

@@ -72,7 +72,9 @@ def test_eggnog_calls_score_one(world, files, tmp_path):
         terms = ",".join(term for owner, term in world.truth if owner == protein)
         rows.append([protein, *"-" * 8, terms or "-", "-"])
     found = evaluate(files, write_rows(tmp_path / "x.emapper.annotations", rows), keep_roots=True)
-    assert [(m["fmax"], m["smin"], m["auc"]) for m in found.values()] == [(1, 0, 1)] * 2
+    assert [(m["fmax"], m["smin"], m["aupr"], m["auc"]) for m in found.values()] == [
+        (1, 0, 1, 1)
+    ] * 2
 
 
 def test_an_aspect_without_predictions_scores_nothing(world, files, tmp_path):

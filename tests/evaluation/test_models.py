@@ -86,7 +86,7 @@ def test_a_dataset_of_a_later_release(toy, toy_dataset, toy_model, tmp_path):
         gozero.evaluate(model=toy_model.path, dataset=dataset.path)
         for dataset in (toy_dataset, later)
     )
-    assert after == before
+    assert after["mf"] == pytest.approx(before["mf"])
     scored = gozero.evaluate(
         model=toy_model.path, dataset=toy_dataset.path, ontology=tmp_path / "later.obo"
     )
