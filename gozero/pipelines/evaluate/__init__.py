@@ -13,8 +13,8 @@ from gozero.pipelines.evaluate.targets import read_targets
 
 log = logging.getLogger(__name__)
 
-# With fewer shards, about 64,000 proteins, starting Ray costs more than it saves.
-RAY_SHARDS = 64
+# With fewer shards, about 200,000 proteins, starting Ray costs more than it saves.
+RAY_SHARDS = 200
 
 
 @takes(EvaluateConfig)
