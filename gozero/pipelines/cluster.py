@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 import ray
+import ray.data
 from ray._private import node, ray_constants, utils
 
 from gozero.errors import GozeroError
@@ -38,6 +39,11 @@ def ray_session() -> Iterator[None]:
     Whoever initialised Ray shuts it down, so nested sessions share a cluster.
     """
     with ExitStack() as stack:
+        # Ray Data narrates every job, and prints a trace for each fault that it gets past. Its log
+        # files still have all of that.
+        for handler in logging.getLogger("ray.data").handlers:
+            if handler.name == "console":
+                stack.enter_context(mock.patch.object(handler, "level", logging.CRITICAL))
         if not ray.is_initialized():
             stack.enter_context(mock.patch.dict(os.environ, _SETTINGS))
             address = os.environ.get("RAY_ADDRESS", "")

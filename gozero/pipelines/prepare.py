@@ -142,24 +142,24 @@ def _examples(
     direct = incidence(row[~hidden], term[~hidden], (len(proteins), len(ontology)))
     columns = [matrix_to_lists(matrix) for matrix in (direct, direct @ ontology.ancestors)]
     table = pa.table([*proteins.columns, *columns], schema=schemas.EXAMPLES)
-    # Ids go by species and family. Shuffled, any run of rows is a fair share for a worker.
+    # Ids go by species and family. Shuffled, any run of rows is a fair sample.
     order = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(direct.indptr)))
     examples = {name: table.take(order[split[order] == i]) for i, name in enumerate(schemas.SPLITS)}
     return examples, int(hidden.sum())
 
 
 def _require_trainable(examples: dict[str, pa.Table]) -> None:
-    for name in ("train", "valid"):
-        if not len(examples[name]):
-            raise GozeroError(
-                f"no annotated protein is left in the {name} split, and training needs it. Check "
-                "--split and --hold-out, or give more proteins"
-            )
     train = examples["train"]
+    if not len(train):
+        raise GozeroError(
+            "no annotated protein is left in the train split. Check --split and --hold-out"
+        )
     if not len(pc.list_flatten(train["domains"])) and train["sequence"].null_count == len(train):
         raise GozeroError(
             "no training protein has a domain or a sequence, so there is nothing to learn from"
         )
+    if not len(examples["valid"]):
+        log.warning("The valid split is empty, so a model will not stop early or be calibrated")
     if not len(examples["test"]):
         log.warning("The test split is empty, so `gozero evaluate` will have nothing to measure")
 

@@ -11,6 +11,7 @@ import uuid
 from contextlib import suppress
 
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 from gozero import storage
@@ -104,6 +105,14 @@ def descendants(pid, title):
             if title in " ".join(process.cmdline()):
                 found.append(process)
     return found
+
+
+def corrupt(path):
+    """Flip a bit in the data of a Parquet file."""
+    column, content = pq.read_metadata(path).row_group(0).column(0), bytearray(path.read_bytes())
+    start = column.dictionary_page_offset or column.data_page_offset
+    content[start + column.total_compressed_size - 1] ^= 1
+    path.write_bytes(content)
 
 
 def files(folder):

@@ -9,7 +9,7 @@ import gozero
 from gozero import store
 from gozero.errors import GozeroError
 from tests import toy as world
-from tests.pipelines.harness import assert_same_store, files, needs
+from tests.pipelines.harness import assert_same_store, corrupt, files, needs
 
 PROTEINS = world.make_proteins(120, seed=2, prefix="Q")
 PREDICTIONS = "SELECT protein, term, score FROM predictions ORDER BY ALL"
@@ -63,7 +63,7 @@ def test_input_in_another_vocabulary_is_refused(annotate, tmp_path):
     pfam = [replace(protein, domains=["PF00069"]) for protein in PROTEINS[1:]]
     with pytest.raises(GozeroError, match=r"share almost nothing.*PF00069.*IPR"):
         annotate([PROTEINS[0], *pfam])
-    with pytest.raises(GozeroError, match="needs sequences"):
+    with pytest.raises(GozeroError, match="add the FASTA file"):
         annotate(evidence="sequence")
     assert not (tmp_path / "store").exists()
 
@@ -124,9 +124,7 @@ def test_a_rerun_writes_only_missing_and_corrupted_shards(annotate, tmp_path):
     sound = shutil.copytree(annotate(shard_size=30).path, tmp_path / "sound")
     folder = tmp_path / "store"
     (folder / "proteins/00001.parquet").unlink()
-    content = bytearray((folder / "scores/00002.parquet").read_bytes())
-    content[60] ^= 0xFF
-    (folder / "scores/00002.parquet").write_bytes(content)
+    corrupt(folder / "scores/00002.parquet")
     assert store.finished_shards(str(folder)).keys() == {0, 3}
 
     def inodes():

@@ -13,7 +13,7 @@ from gozero.model import Scorer
 from gozero.pipelines.cluster import ray_session
 from tests import toy as world
 from tests.pipelines.conftest import SHARD_SIZE
-from tests.pipelines.harness import assert_same_store, files
+from tests.pipelines.harness import assert_same_store, corrupt, files
 
 SETTINGS = {"epochs": 10, "batch_size": 64}
 
@@ -73,10 +73,7 @@ def test_a_finished_model_is_kept(one_worker, uneven):
 
 
 def test_a_corrupted_dataset_shard_is_named(uneven, tmp_path):
-    shard = shutil.copytree(uneven.path, tmp_path / "dataset") / "train/00001.parquet"
-    content = bytearray(shard.read_bytes())
-    content[len(content) // 2] ^= 0xFF
-    shard.write_bytes(content)
+    corrupt(shutil.copytree(uneven.path, tmp_path / "dataset") / "train/00001.parquet")
     with pytest.raises(
         GozeroError, match=r"00001\.parquet: cannot read.*Prepare the dataset again"
     ):

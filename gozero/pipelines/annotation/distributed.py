@@ -2,6 +2,7 @@
 so one that is run twice leaves the same files, and no rows pass through Ray."""
 
 import logging
+import warnings
 from collections.abc import Generator
 from functools import cached_property
 
@@ -41,17 +42,7 @@ def score_on_ray(
         staging.result()
         pool = sizing.scoring_pool(cluster.nodes(), device, len(pending))
         log.info("Scoring %d shard(s) with %s", len(pending), pool)
-        numbers = ray.data.from_items(pending, override_num_blocks=len(pending))
-        results = numbers.map_batches(
-            ShardScorer,
-            fn_constructor_args=(scoring, output.folder, output.work, pool),
-            batch_size=1,
-            batch_format="pyarrow",
-            compute=ray.data.ActorPoolStrategy(size=pool.size, max_tasks_in_flight_per_actor=1),
-            num_cpus=pool.cpus,
-            num_gpus=pool.gpus,
-            max_task_retries=RETRIES,
-        )
+        results = _results(scoring, pending, output, pool)
         try:
             for result in results.iter_rows():
                 if result["error"]:
@@ -62,6 +53,23 @@ def score_on_ray(
                 "the workers keep dying, perhaps for lack of memory. Repeat the command to resume, "
                 "or start again with a smaller --shard-size"
             ) from error
+
+
+def _results(
+    scoring: Scoring, pending: list[int], output: Output, pool: sizing.Pool
+) -> ray.data.Dataset:
+    # `max_task_retries` is deprecated, with no successor yet, and its default is to retry for ever.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return ray.data.from_items(pending, override_num_blocks=len(pending)).map_batches(
+            ShardScorer,
+            fn_constructor_args=(scoring, output.folder, output.work, pool),
+            batch_size=1,
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(size=pool.size, max_tasks_in_flight_per_actor=1),
+            num_cpus=pool.cpus,
+            num_gpus=pool.gpus,
+            max_task_retries=RETRIES,
+        )
 
 
 class ShardScorer:

@@ -12,6 +12,7 @@ from gozero.arrays import Array, flatten, positions
 from gozero.config.scoring import ScoringConfig
 from gozero.errors import GozeroError
 from gozero.model import Model
+from gozero.model.evidence import choose
 from gozero.pipelines.annotation.shards import SEQUENCE_BUCKET
 
 log = logging.getLogger(__name__)
@@ -34,13 +35,16 @@ class Survey:
         index = positions(domains, self.model.domains)
         known = index >= 0
         has_known = np.bincount(rows[known], minlength=len(proteins)) > 0
-        by_sequence = self._by_sequence(proteins, has_known)
+        has_sequence = proteins["sequence"].is_valid().to_numpy()
+        by_domains, by_sequence = choose(self.model, self.config, has_known, has_sequence)
         self.counts.update(
             proteins=len(proteins),
             domains=len(index),
             unknown_domains=int(np.count_nonzero(~known)),
             with_domains=int(np.count_nonzero(np.bincount(rows))),
-            scorable=int((by_sequence | has_known & (self.config.evidence != "sequence")).sum()),
+            scorable=int(
+                np.count_nonzero(by_domains | by_sequence | (self.model.preset == "frequency"))
+            ),
         )
         if not self.unknown_examples:
             self.unknown_examples = domains.take(np.flatnonzero(~known)[:3]).to_pylist()
@@ -49,40 +53,46 @@ class Survey:
         hashes = np.bincount(rows[known], self._salts[index[known]], len(proteins)).astype(np.int64)
         return proteins, np.where(by_sequence, SEQUENCE_BUCKET, hashes % SEQUENCE_BUCKET)
 
-    def _by_sequence(self, proteins: pa.Table, has_known: Array) -> Array:
-        wanted = ~has_known if self.config.evidence == "auto" else self.config.evidence != "domains"
-        return np.asarray(proteins["sequence"].is_valid().to_numpy() & wanted)
-
     def require_scorable(self) -> None:
         counts = self.counts
         if counts["scorable"] >= max(1, LEAST_SCORABLE * counts["with_domains"]):
             return
         if not counts["proteins"]:
             problem = "there is no protein in it"
-        elif self.config.evidence == "sequence":
-            problem = "--evidence sequence needs sequences. Add the FASTA file"
+        elif self.config.evidence == "sequence" or not self.model.reads_domains:
+            problem = f"it is to be scored from sequence, but {self._why_not_sequences()}"
         elif not counts["with_domains"]:
-            problem = "it has no domains, and no sequences that the model may use"
+            problem = f"it has no domains, and {self._why_not_sequences()}"
         else:
             problem = (
-                f"its domains share almost nothing with the model's. Of {counts['with_domains']} "
-                f"proteins with domains, {counts['scorable']} can be scored. It has ids like "
+                f"its domains share almost nothing with the model's, and "
+                f"{self._why_not_sequences()}. Of {counts['with_domains']} proteins with domains, "
+                f"{counts['scorable']} can be scored. The input has ids like "
                 f"{', '.join(self.unknown_examples)}, and the model has ids like "
-                f"{', '.join(self.model.domains[:3].to_pylist()) or '(none)'}. Add the FASTA file, "
-                "run InterProScan with --iprlookup, or use a model trained on such domains"
+                f"{', '.join(self.model.domains[:3].to_pylist())} (InterProScan gives InterPro "
+                "entries only with --iprlookup)"
             )
         raise GozeroError(f"cannot annotate this input: {problem}")
+
+    def _why_not_sequences(self) -> str:
+        if self.config.evidence == "domains":
+            return "--evidence domains rules out sequences"
+        if self.model.reads_sequence or self.model.has_references:
+            return "it has no sequences; add the FASTA file"
+        return "the model was trained without sequences"
 
     def report(self) -> dict[str, Any]:
         """Log the findings, and return them for the store's manifest."""
         counts = {name: self.counts[name] for name in ("domains", "unknown_domains")}
-        if counts["unknown_domains"]:
+        if counts["unknown_domains"] and self.model.reads_domains:
             share = counts["unknown_domains"] / counts["domains"]
             examples = ", ".join(self.unknown_examples)
             log.info("The model does not know %.1f%% of the domains (%s...)", 100 * share, examples)
         unknown = [taxon for taxon, _ in self.taxa.most_common() if self._is_unknown(taxon)]
         counts["proteins_of_unknown_taxon"] = sum(self.taxa[taxon] for taxon in unknown)
-        if unknown:
+        if unknown and not self.model.taxonomy:
+            log.info("The model has no taxonomy, so no taxon constraint applies")
+        elif unknown:
             log.warning(
                 "The model's taxonomy lacks the taxon of %d proteins (%s), so no taxon constraint "
                 "applies to them. Check the ids, or prepare the dataset with a full --taxonomy",
