@@ -16,6 +16,7 @@ from gozero.arrays import Array
 from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
 from gozero.errors import GozeroError
+from gozero.learning.loop import descend, run_epochs
 from gozero.model import checkpoint
 from gozero.model.checkpoint import History
 from gozero.model.examples import COLUMNS, Examples, Task
@@ -27,7 +28,6 @@ from gozero.model.threads import Map, side_by_side
 # Small datasets get smaller batches, so that an epoch still has about this many steps.
 _STEPS_AN_EPOCH = 80
 _SMALLEST_BATCH = 16
-_WARM_UP = 0.1
 _VALIDATION_BATCH = 1024
 
 
@@ -50,20 +50,19 @@ def fit(
     if resume:
         checkpoint.restore(resume, trainer.network, trainer.optimisers)
     with side_by_side(len(trainer.members), device) as each:
-        while not history.finished:
-            epoch = len(history.epochs)
-            metrics = {"epoch": epoch + 1, "train_loss": trainer.epoch(epoch, each, on_step)}
-            if dataset.size("valid"):
-                metrics["valid_loss"] = trainer.validate(each)
-            if not all(map(math.isfinite, metrics.values())):
-                raise GozeroError("training diverged; try a lower learning rate")
-            history.epochs.append(metrics)
-            if not history.epochs_since_best:
-                best = {k: v.to("cpu", copy=True) for k, v in trainer.network.state_dict().items()}
-            stalled = history.epochs_since_best >= config.patience
-            history.finished = stalled or epoch + 1 == trainer.epochs
-            state = {"history": history, "best": best, "optimisers": trainer.optimisers}
-            on_epoch(metrics, partial(checkpoint.save, network=trainer.network, **state))
+        for epoch in run_epochs(
+            trainer.network,
+            partial(trainer.epoch, each=each, on_step=on_step),
+            partial(trainer.validate, each) if dataset.size("valid") else None,
+            epochs=trainer.epochs,
+            patience=config.patience,
+            past=history.epochs,
+            best=best,
+        ):
+            history.epochs.append(epoch.metrics)
+            history.finished = epoch.last
+            state = {"history": history, "best": epoch.best, "optimisers": trainer.optimisers}
+            on_epoch(epoch.metrics, partial(checkpoint.save, network=trainer.network, **state))
 
 
 class _Trainer:
@@ -98,11 +97,11 @@ class _Trainer:
         total, loss = self.epochs * self.steps, 0.0
         for step in range(self.steps):
             done = epoch * self.steps + step
-            pace = min((done + 1) / _WARM_UP, (total - done) / (1 - _WARM_UP), total) / total
             work = [(self.members[i], batches[i][step], noise[i]) for i in indices]
             loss += sum(each(lambda arguments: self._backward(*arguments), work))
             self._sum([p.grad for p in self.network.parameters()])
-            list(each(partial(_step, rate=self.learning_rate * pace), self.optimisers))
+            update = partial(descend, peak=self.learning_rate, done=done, total=total)
+            list(each(update, self.optimisers))
             on_step(done + 1, total)
         return self._mean(loss, "train")
 
@@ -152,12 +151,6 @@ def _optimiser(member: Member, preset: Preset) -> Optimizer:
         for name, parameter in member.named_parameters()
     ]
     return AdamW(groups, fused=True)
-
-
-def _step(optimiser: Optimizer, rate: float) -> None:
-    for group in optimiser.param_groups:
-        group["lr"] = rate
-    optimiser.step()
 
 
 def _mixed_precision(device: torch.device) -> AbstractContextManager[Any]:

@@ -1,0 +1,1 @@
+"""What the model and the ontology embeddings share: the training loop and the EL losses."""
