@@ -1,5 +1,6 @@
 """Class expressions and axioms of the description logic EL. A named class is its id."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,6 +54,27 @@ def conjuncts(expression: Expression) -> list[str | Some]:
     if isinstance(expression, And):
         return [leaf for part in expression.parts for leaf in conjuncts(part)]
     return [expression]
+
+
+def signature(axioms: Iterable[Axiom]) -> tuple[set[str], set[str]]:
+    """The named classes and the relations that occur in these axioms."""
+    classes: set[str] = set()
+    relations: set[str] = set()
+    pending: list[Expression] = []
+    for axiom in axioms:
+        if isinstance(axiom, SubRoleOf):
+            relations.update(axiom.chain, [axiom.sup])
+        else:
+            pending += axiom
+    for expression in pending:
+        if isinstance(expression, str):
+            classes.add(expression)
+        elif isinstance(expression, Some):
+            relations.add(expression.relation)
+            pending.append(expression.filler)
+        else:
+            pending += expression.parts
+    return classes, relations
 
 
 def _bracketed(expression: Expression) -> str:

@@ -41,6 +41,10 @@ def normalise(axioms: Iterable[Axiom]) -> list[Normal]:
     return list(normaliser.forms)
 
 
+def is_auxiliary(name: str) -> bool:
+    return name.startswith("[")
+
+
 class _Normaliser:
     """An auxiliary class is named for the expression it stands for, in square brackets.
 

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from gozero import storage
 from gozero.errors import InputError
-from gozero.ontology.document import Document, Term
+from gozero.ontology.document import RELATIONS, Document, Skipped, Term
 from gozero.ontology.expressions import (
+    TOP,
     And,
     Axiom,
     EquivalentTo,
@@ -28,7 +29,8 @@ _TAGS = frozenset(
         *("data-version", "default-namespace"),
         *("name", "namespace", "def", "subset", "alt_id", "is_obsolete", "replaced_by"),
         *("is_a", "relationship", "intersection_of", "disjoint_from", "equivalent_to"),
-        *("is_transitive", "transitive_over", "holds_over_chain"),
+        *("is_transitive", "transitive_over", "holds_over_chain", "domain"),
+        *("union_of", "instance_of", "is_metadata_tag"),
     }
 )
 _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
@@ -36,9 +38,20 @@ _TRAILER = re.compile(r'(?<!\s)\s++(?:\{(?=[^{}]*=")[^{}]*\}\s*)?(?:!.*)?$')
 _QUALIFIER = re.compile(r'(\w+)="([^"]*)"')
 _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "W": " "}
+_LINKS = ("relationship", "intersection_of")
 _COUNTING = frozenset({"cardinality", "minCardinality", "maxCardinality", "all_only"})
-# Files converted from OWL give this relation its formal id.
-_RELATIONS = {"BFO:0000050": "part_of"}
+# Tags that state what EL cannot, by OWL's names for them.
+_OUTSIDE_EL = {
+    "inverse_of": "InverseObjectProperties",
+    "range": "ObjectPropertyRange",
+    "disjoint_from": "DisjointObjectProperties",
+    "is_symmetric": "SymmetricObjectProperty",
+    "is_asymmetric": "AsymmetricObjectProperty",
+    "is_reflexive": "ReflexiveObjectProperty",
+    "is_functional": "FunctionalObjectProperty",
+    "is_inverse_functional": "InverseFunctionalObjectProperty",
+    "equivalent_to_chain": "equivalence to a chain",
+}
 
 # A line's number, tag and value.
 Clause = tuple[int, str, str]
@@ -54,15 +67,23 @@ class Stanza(NamedTuple):
 
 def read_obo(path: str) -> Document:
     parser = _Parser(path)
-    for kind, id, clauses in read_stanzas(path, _TAGS):
+    for kind, id, clauses in read_stanzas(path, _TAGS | _OUTSIDE_EL.keys()):
         if kind == "[term]":
             parser.term(id, clauses)
         elif kind == "[typedef]":
-            parser.typedef(_RELATIONS.get(id, id), clauses)
+            parser.typedef(RELATIONS.get(id, id), clauses)
+        elif kind == "[instance]":
+            parser.instance(id, clauses)
         elif not kind:
             parser.header(clauses)
     if not parser.document.terms:
         raise InputError.at(path, None, "no [Term] stanza: the file is empty or not in OBO format")
+    if notes := parser.metadata_tags:
+        parser.document.axioms = [
+            axiom
+            for axiom in parser.document.axioms
+            if not (isinstance(axiom[1], Some) and axiom[1].relation in notes)
+        ]
     return parser.document
 
 
@@ -123,6 +144,8 @@ class _Parser:
         self.path = path
         self.document = Document()
         self.default_namespace = ""
+        # Relations such as never_in_taxon, whose lines are annotations and not axioms.
+        self.metadata_tags: set[str] = set()
 
     def header(self, clauses: list[Clause]) -> None:
         header = {tag: _text(value) for _, tag, value in clauses}
@@ -133,8 +156,11 @@ class _Parser:
         term = self.document.terms.setdefault(id, Term(id, "", self.default_namespace))
         axioms: list[Axiom] = []
         definition: list[Clause] = []
+        union: list[str] = []
         for clause in clauses:
             _, tag, value = clause
+            if "{" in value and tag in _LINKS and _qualifiers(value).keys() & _COUNTING:
+                self._skip("cardinality or all_only", id, tag, value)
             if tag == "is_a":
                 axioms += _inclusions(id, self._id(clause), value)
             elif tag == "name":
@@ -160,6 +186,10 @@ class _Parser:
                 axioms.append(disjoint(_subject(id, _qualifiers(value)), self._id(clause)))
             elif tag == "equivalent_to":
                 axioms.append(EquivalentTo(_subject(id, _qualifiers(value)), self._id(clause)))
+            elif tag == "union_of":
+                union.append(self._id(clause))
+        if union:
+            self._skip("ObjectUnionOf", id, "union_of", " ".join(union))
         if definition:
             axioms += self._definition(id, definition)
         if not term.obsolete:
@@ -177,6 +207,28 @@ class _Parser:
                 axioms.append(SubRoleOf((id, *self._relations(clause, 1)), id))
             elif tag == "holds_over_chain":
                 axioms.append(SubRoleOf(self._relations(clause, 2), id))
+            elif tag == "equivalent_to":
+                (other,) = self._relations(clause, 1)
+                axioms += [SubRoleOf((id,), other), SubRoleOf((other,), id)]
+            elif tag == "is_metadata_tag" and _is_true(value):
+                self.metadata_tags.add(id)
+            elif tag == "domain":
+                axioms.append(SubClassOf(Some(id, TOP), self._id(clause)))
+            elif tag in _OUTSIDE_EL and not value.lower().startswith("false"):
+                self._skip(_OUTSIDE_EL[tag], id, tag, value)
+
+    def instance(self, id: str, clauses: list[Clause]) -> None:
+        """An individual becomes the class that has it alone."""
+        for clause in clauses:
+            if clause[1] == "instance_of":
+                self.document.axioms.append(SubClassOf(f"{{{id}}}", self._id(clause)))
+            elif clause[1] == "relationship":
+                relation, target = read_ids(self.path, clause, 2)
+                link = Some(RELATIONS.get(relation, relation), f"{{{target}}}")
+                self.document.axioms.append(SubClassOf(f"{{{id}}}", link))
+
+    def _skip(self, reason: str, id: str, tag: str, value: str) -> None:
+        self.document.skipped.append(Skipped(reason, f"{id} {tag} {_text(value)}"))
 
     def _definition(self, id: str, clauses: list[Clause]) -> list[Axiom]:
         parts = [(self._expression(clause, 1, 2), clause[2]) for clause in clauses]
@@ -187,10 +239,10 @@ class _Parser:
 
     def _expression(self, clause: Clause, *counts: int) -> Expression:
         ids = read_ids(self.path, clause, *counts)
-        return ids[0] if len(ids) == 1 else Some(_RELATIONS.get(ids[0], ids[0]), ids[1])
+        return ids[0] if len(ids) == 1 else Some(RELATIONS.get(ids[0], ids[0]), ids[1])
 
     def _relations(self, clause: Clause, count: int) -> tuple[str, ...]:
-        return tuple(_RELATIONS.get(id, id) for id in read_ids(self.path, clause, count))
+        return tuple(RELATIONS.get(id, id) for id in read_ids(self.path, clause, count))
 
     def _id(self, clause: Clause) -> str:
         return read_ids(self.path, clause, 1)[0]
@@ -215,7 +267,7 @@ def _inclusions(id: str, target: Expression, value: str) -> list[Axiom]:
 def _subject(id: str, qualifiers: dict[str, str]) -> Expression:
     if "gci_relation" in qualifiers and "gci_filler" in qualifiers:
         relation = qualifiers["gci_relation"]
-        return And((id, Some(_RELATIONS.get(relation, relation), qualifiers["gci_filler"])))
+        return And((id, Some(RELATIONS.get(relation, relation), qualifiers["gci_filler"])))
     return id
 
 

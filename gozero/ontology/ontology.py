@@ -1,8 +1,6 @@
 """An ontology as tables and sparse matrices over its live terms."""
 
-import gc
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,8 +14,8 @@ from gozero import schemas, storage
 from gozero.arrays import Array, Column, incidence, positions
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import Axiom, EquivalentTo, SubRoleOf, conjuncts
+from gozero.ontology.files import collector_paused, read_document
 from gozero.ontology.normalise import normalise
-from gozero.ontology.obo import read_obo
 
 IS_A = "is_a"
 # The relations along which an annotation implies another.
@@ -39,9 +37,9 @@ class Ontology:
 
     @classmethod
     def read(cls, path: storage.PathLike) -> Self:
-        """Parse and normalise an ontology file."""
-        with _collector_paused():
-            return cls.from_document(read_obo(storage.absolute(path)))
+        """Parse and normalise an OBO or OWL file."""
+        with collector_paused():
+            return cls.from_document(read_document(storage.absolute(path)))
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
@@ -49,10 +47,10 @@ class Ontology:
         rows = [(t.id, t.name, _aspect(t), t.definition, t.subsets) for t in live]
         return cls(
             document.release,
-            _table(sorted(rows, key=lambda row: (row[2], row[0])), schemas.TERMS),
-            _table(_aliases(document.terms), schemas.ALIASES),
-            _table(dict.fromkeys(told_links(document.axioms)), schemas.LINKS),
-            _table(normalise(document.axioms), schemas.AXIOMS),
+            to_table(sorted(rows, key=lambda row: (row[2], row[0])), schemas.TERMS),
+            to_table(_aliases(document.terms), schemas.ALIASES),
+            to_table(dict.fromkeys(told_links(document.axioms)), schemas.LINKS),
+            to_table(normalise(document.axioms), schemas.AXIOMS),
         )
 
     @classmethod
@@ -155,18 +153,6 @@ def told_links(axioms: Iterable[Axiom]) -> Iterator[tuple[str, str, str, bool]]:
                     yield axiom[0], part.relation, part.filler, defining
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes a million objects and no cycles; searching them costs a quarter of its time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
 def _aspect(term: Term) -> str:
     return _ASPECTS.get(term.namespace, term.namespace) or term.id.partition(":")[0].lower()
 
@@ -182,12 +168,12 @@ def _aliases(terms: dict[str, Term]) -> Iterator[tuple[str, str | None, str]]:
             seen.add(current)
             current = successor[current]
         if current in live:
-            yield alias, current, "alt_id" if alias in merged else "replaced_by"
+            yield alias, current, "alt_id" if merged.get(alias) == current else "replaced_by"
         else:
             yield alias, None, "obsolete"
 
 
-def _table(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+def to_table(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
     listed = list(rows)
     columns = [[row[i] for row in listed] for i in range(len(schema))]
     return pa.table(columns, schema=schema)

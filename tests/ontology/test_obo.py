@@ -8,7 +8,15 @@ from hypothesis import strategies as st
 
 from gozero.errors import InputError
 from gozero.ontology.document import Document, Term
-from gozero.ontology.expressions import And, EquivalentTo, Some, SubClassOf, SubRoleOf, disjoint
+from gozero.ontology.expressions import (
+    TOP,
+    And,
+    EquivalentTo,
+    Some,
+    SubClassOf,
+    SubRoleOf,
+    disjoint,
+)
 from gozero.ontology.obo import read_obo
 
 
@@ -28,6 +36,7 @@ def fastobo_document(text):
     parsed, document = fastobo.loads(text), Document()
     header = {clause.raw_tag(): clause.raw_value() for clause in parsed.header}
     document.release = header.get("data-version", "").removeprefix("releases/")
+    notes = []
     for frame in parsed:
         id, values = str(frame.id), {}
         for clause in frame:
@@ -41,6 +50,8 @@ def fastobo_document(text):
             chains += [(id, *w) for w in words("transitive_over")] + words("holds_over_chain")
             document.axioms += [SubRoleOf(chain, id) for chain in chains]
             document.axioms += [SubRoleOf((id,), *w) for w in words("is_a")]
+            document.axioms += [SubClassOf(Some(id, TOP), *w) for w in words("domain")]
+            notes += [id] * (words("is_metadata_tag") == [("true",)])
         elif isinstance(frame, fastobo.term.TermFrame):
             document.terms[id] = term = Term(
                 id,
@@ -51,6 +62,7 @@ def fastobo_document(text):
                 *(sum(words(tag), ()) for tag in ("alt_id", "replaced_by", "subset")),
             )
             document.axioms += [] if term.obsolete else term_axioms(id, words)
+    document.axioms = [a for a in document.axioms if getattr(a[1], "relation", "") not in notes]
     return document
 
 
