@@ -8,6 +8,7 @@ from gozero.version import __version__
 
 _VERBS = {
     "prepare": "gozero.pipelines.prepare",
+    "features": "gozero.pipelines.features",
     "train": "gozero.pipelines.train",
     "annotate": "gozero.pipelines.annotate",
     "load_model": "gozero.pipelines.load",
@@ -25,6 +26,7 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "features",
     "fetch",
     "load_model",
     "prepare",
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from gozero.pipelines.annotate import annotate
     from gozero.pipelines.evaluate import evaluate
     from gozero.pipelines.explain import explain
+    from gozero.pipelines.features import features
     from gozero.pipelines.fetch import fetch
     from gozero.pipelines.load import load_model
     from gozero.pipelines.prepare import prepare

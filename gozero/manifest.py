@@ -8,12 +8,12 @@ from gozero import storage
 from gozero.errors import InputError
 from gozero.version import __version__
 
-Kind = Literal["dataset", "model", "store"]
+Kind = Literal["dataset", "model", "store", "features"]
 
 NAME = "manifest.json"
 # The folder for a run's lock, checkpoints and staged input. It goes when the run is finished.
 WORK = "gozero-unfinished"
-FORMAT_VERSIONS: dict[Kind, int] = {"dataset": 1, "model": 1, "store": 1}
+FORMAT_VERSIONS: dict[Kind, int] = {"dataset": 1, "model": 1, "store": 1, "features": 1}
 
 
 def now() -> str:

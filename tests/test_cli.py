@@ -9,11 +9,13 @@ import pytest
 import gozero
 from gozero import cli
 from gozero.config.annotate import AnnotateConfig
+from gozero.config.features import FeaturesConfig
 from gozero.config.prepare import PrepareConfig
 from gozero.config.train import TrainConfig
 from tests.pipelines.harness import Command
 
 VERBS = ["demo", "fetch", "prepare", "train", "evaluate", "annotate", "query", "explain", "export"]
+VERBS += ["features", "run", "schedule", "history", "diff", "models"]
 
 
 def imported(*arguments):
@@ -57,7 +59,7 @@ def test_the_python_api_has_every_verb():
     assert not hasattr(gozero, "misspelt")
 
 
-@pytest.mark.parametrize("config", [PrepareConfig, TrainConfig, AnnotateConfig])
+@pytest.mark.parametrize("config", [PrepareConfig, FeaturesConfig, TrainConfig, AnnotateConfig])
 def test_every_setting_is_an_option(config):
     verb = config.__name__.removesuffix("Config").lower()
     command = next(c for c in cli.app.registered_commands if c.callback.__name__ == verb)

@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import importlib.util
 import logging
 import os
 import signal
@@ -11,6 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
+from gozero.cli import models
 from gozero.failures import describe
 from gozero.version import __version__
 
@@ -26,10 +26,12 @@ app = typer.Typer(
     result_callback=lambda *_, **__: sys.stdout.flush(),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_VERBS = "demo fetch prepare train evaluate annotate query explain export"
+# Each is a function in the module of the same name.
+_VERBS = "demo fetch prepare features train evaluate annotate query explain export"
+_VERBS += " run schedule history diff"
 for _verb in _VERBS.split():
-    if importlib.util.find_spec(f"gozero.cli.{_verb}"):
-        app.command()(getattr(importlib.import_module(f"gozero.cli.{_verb}"), _verb))
+    app.command()(getattr(importlib.import_module(f"gozero.cli.{_verb}"), _verb))
+app.add_typer(models.app)
 
 
 def _print_version(asked: bool) -> None:
@@ -65,6 +67,7 @@ class _Stderr(logging.Handler):
 def main() -> None:
     # A scheduler's SIGTERM, like Ctrl-C, stops Ray and releases the output.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(100_000)  # Collecting while torch is imported takes a sixth of that time.
     try:
         app(prog_name="gozero")
     except SystemExit as stop:

@@ -5,8 +5,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gozero
-from gozero.cli.options import DeviceOption, Overwrite, SkipInvalid
-from gozero.config.annotate import AnnotateConfig, Engine
+from gozero.cli.options import DeviceOption, EngineOption, Overwrite, SkipInvalid
+from gozero.config.annotate import AnnotateConfig
 from gozero.config.scoring import Evidence
 
 
@@ -14,7 +14,10 @@ def annotate(
     inputs: Annotated[
         list[str], Argument(help="FASTA, InterProScan, UniProt or Parquet files, folders or globs.")
     ],
-    model: Annotated[str, Option("--model", metavar="MODEL", help="A folder written by train.")],
+    model: Annotated[
+        str,
+        Option("--model", metavar="MODEL", help="A folder written by train, or REGISTRY@current."),
+    ],
     output: Annotated[str, Option("--output", "-o", metavar="STORE", help="A folder to write.")],
     taxon: Annotated[
         int | None, Option(metavar="ID", help="The NCBI taxon of proteins that name none.")
@@ -35,9 +38,7 @@ def annotate(
     evidence: Annotated[
         Evidence, Option(help="auto uses a protein's known domains, or else its sequence.")
     ] = AnnotateConfig.evidence,
-    engine: Annotated[
-        Engine, Option(help="auto starts Ray only for more than one shard.")
-    ] = AnnotateConfig.engine,
+    engine: EngineOption = "auto",
     device: DeviceOption = "auto",
     shard_size: Annotated[
         int, Option(help="Proteins in a shard; fewer if they are scored from sequence.")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from gozero.config.verbs import Device
+from gozero.config.verbs import Device, Engine
 
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what another run wrote in the output.")
@@ -13,4 +13,5 @@ SkipInvalid = Annotated[
     bool,
     Option("--skip-invalid", help="List malformed records in the output, and do not stop at them."),
 ]
+EngineOption = Annotated[Engine, Option(help="auto starts Ray only for more than one shard.")]
 DeviceOption = Annotated[Device, Option(help="auto uses the GPUs that are there.")]

@@ -22,6 +22,10 @@ def prepare(
         str | None,
         Option(metavar="FILE|POLICY", help="A table of protein and split, or a policy's name."),
     ] = None,
+    previous_split: Annotated[
+        str | None,
+        Option(metavar="FILE", help="A table of protein and split that grouping policies keep."),
+    ] = None,
     hold_out: Annotated[
         str | None,
         Option(metavar="TERMS_FILE", help="Terms to hide, with their descendants, from training."),
@@ -44,6 +48,7 @@ def prepare(
         ontology=ontology,
         annotations=annotations or (),
         split=split,
+        previous_split=previous_split,
         hold_out=hold_out,
         taxonomy=taxonomy,
         taxon_constraints=taxon_constraints or (),

@@ -28,6 +28,10 @@ def train(
     interpro2go: Annotated[
         str | None, Option(metavar="FILE", help="InterPro's mapping, for that preset.")
     ] = None,
+    features: Annotated[
+        str | None,
+        Option(metavar="FOLDER", help="Embeddings from `gozero features` to learn from."),
+    ] = None,
     device: DeviceOption = "auto",
     overwrite: Overwrite = False,
 ) -> None:
@@ -43,6 +47,7 @@ def train(
         patience=patience,
         seed=seed,
         interpro2go=interpro2go,
+        features=features,
         device=device,
         overwrite=overwrite,
     )

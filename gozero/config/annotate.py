@@ -1,13 +1,10 @@
 """The settings of `annotate`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 from gozero.config import require
 from gozero.config.scoring import ScoringConfig
-from gozero.config.verbs import Device, PathLike, Paths, listed, require_choice
-
-Engine = Literal["auto", "local", "ray"]
+from gozero.config.verbs import Device, Engine, PathLike, Paths, listed, require_choice
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +16,6 @@ class AnnotateConfig(ScoringConfig):
     terms_file: PathLike | None = None
     # A newer release than the model's.
     ontology: PathLike | None = None
-    # `auto` starts Ray only for more than one shard.
     engine: Engine = "auto"
     device: Device = "auto"
     # The proteins in a shard. One that is scored from its sequence counts for several.

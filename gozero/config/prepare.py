@@ -16,6 +16,8 @@ class PrepareConfig:
     annotations: Paths = ()
     # A table of protein and split, or the name of a policy.
     split: PathLike | None = None
+    # A table of protein and split, which the policies that group proteins keep.
+    previous_split: PathLike | None = None
     # A file of terms that training and model selection must not see.
     hold_out: PathLike | None = None
     taxonomy: PathLike | None = None

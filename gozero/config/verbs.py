@@ -12,6 +12,8 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 # `auto` uses the GPUs that are there; `cuda` also waits for a cluster to start some.
 Device = Literal["auto", "cpu", "cuda"]
+# `auto` starts Ray only for more than one shard.
+Engine = Literal["auto", "local", "ray"]
 
 _Settings = ParamSpec("_Settings")
 _Config = TypeVar("_Config")

@@ -7,6 +7,7 @@ from gozero import readers, storage, store
 from gozero.config.annotate import AnnotateConfig
 from gozero.config.scoring import ScoringConfig
 from gozero.config.verbs import listed, part, takes
+from gozero.locate import locate
 from gozero.manifest import read_manifest
 from gozero.ontology import Ontology
 from gozero.pipelines.background import in_background, read_ahead
@@ -19,7 +20,8 @@ log = logging.getLogger(__name__)
 @takes(AnnotateConfig)
 def annotate(config: AnnotateConfig) -> store.Store:
     """Write a store to `output`. The same call does only what an interrupted run left undone."""
-    read_manifest(storage.absolute(config.model), "model")
+    model = locate(config.model)
+    read_manifest(model, "model")  # A wrong path is reported before any work.
     paths = readers.expand(listed(config.inputs))
     scoring = part(config, ScoringConfig, terms=_terms(config))
     rejected = RejectedRecords(config.skip_invalid)
@@ -29,7 +31,7 @@ def annotate(config: AnnotateConfig) -> store.Store:
     from gozero.pipelines.annotation.run import Run
 
     newer = None if config.ontology is None else storage.absolute(config.ontology)
-    run = Run(config, scoring, Ontology.read(newer) if newer else None)
+    run = Run(config, model, scoring, Ontology.read(newer) if newer else None)
     settings = asdict(scoring) | {"shard_size": config.shard_size}
     settings |= {"skip_invalid": config.skip_invalid, "ontology": newer and storage.sha256(newer)}
     inputs = hashing.result()

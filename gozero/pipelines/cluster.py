@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 from unittest import mock
 
 import ray
@@ -16,12 +17,14 @@ from gozero.pipelines.sizing import Node
 
 log = logging.getLogger(__name__)
 
-_SETTINGS = {
-    "RAY_USAGE_STATS_ENABLED": "0",
+_DEFAULTS = {
+    # Below this level, every actor pool of Ray Data prints a false alarm about its arguments.
+    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
 }
 _LOOPBACK_INTERFACE = "lo0" if sys.platform == "darwin" else "lo"
 _EMBEDDED = {
+    "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Despite its name, it works on Linux too.
     "GLOO_SOCKET_IFNAME": _LOOPBACK_INTERFACE,
     "NCCL_SOCKET_IFNAME": _LOOPBACK_INTERFACE,
@@ -29,7 +32,7 @@ _EMBEDDED = {
     "RAY_enable_metrics_collection": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
 }
-_QUIET = {"logging_level": "ERROR", "log_to_driver": False}
+_QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
 
 @contextmanager
@@ -45,7 +48,7 @@ def ray_session() -> Iterator[None]:
             if handler.name == "console":
                 stack.enter_context(mock.patch.object(handler, "level", logging.CRITICAL))
         if not ray.is_initialized():
-            stack.enter_context(mock.patch.dict(os.environ, _SETTINGS))
+            stack.enter_context(mock.patch.dict(os.environ, _DEFAULTS | os.environ))
             address = os.environ.get("RAY_ADDRESS", "")
             if embedded := address in ("", "local"):
                 stack.enter_context(confined_to_loopback())
@@ -60,10 +63,11 @@ def confined_to_loopback() -> Iterator[None]:
     # Even without a dashboard, the API server asks cloud metadata addresses where it runs. One
     # machine needs neither it, nor the autoscaler, nor the log forwarder, which are slow to start.
     unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    nothing: dict[str, Any] = dict.fromkeys(unwanted, lambda *_, **__: None)
     with (
         mock.patch.dict(os.environ, _EMBEDDED),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
-        mock.patch.multiple(node.Node, **dict.fromkeys(unwanted, lambda *_, **__: None)),
+        mock.patch.multiple(node.Node, **nothing),
     ):
         yield
 

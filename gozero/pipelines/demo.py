@@ -20,29 +20,29 @@ from gozero.pipelines.train import train
 from gozero.store.text import write_result
 
 # Hidden from training with their descendants, so that the zero-shot answers can be checked.
-HELD_OUT = {
-    "GO:0004725": "protein tyrosine phosphatase activity",
-    "GO:0016579": "protein deubiquitination",
-    "GO:0008076": "voltage-gated potassium channel complex",
-}
+HELD_OUT = (
+    "GO:0004725",  # protein tyrosine phosphatase activity
+    "GO:0016579",  # protein deubiquitination
+    "GO:0008076",  # voltage-gated potassium channel complex
+)
 
-# `genes` has the proteins' names, and `experiments` the true labels of the test proteins.
 QUESTIONS = {
-    "Which of them are protein kinases?": """
-SELECT gene, description, score, known FROM predictions JOIN genes USING (protein)
-LEFT JOIN experiments USING (protein, term)
+    "Which are protein kinases? One gene for each of the highest scores.": """
+SELECT DISTINCT ON (score) gene, description, score, confirmed FROM answers
 WHERE name = 'protein kinase activity' ORDER BY score DESC, gene LIMIT 5""",
-    "What are the surest specific predictions for each aspect?": """
-SELECT aspect, gene, name, score, known FROM predictions JOIN genes USING (protein)
-JOIN terms USING (term, name, aspect) LEFT JOIN experiments USING (protein, term)
-WHERE train_count BETWEEN 1 AND 100
-QUALIFY row_number() OVER (PARTITION BY aspect ORDER BY score DESC, gene, ic DESC) <= 3""",
-    "Zero-shot: which have the three terms that were hidden from training?": """
-SELECT name, gene, description, score, known FROM predictions JOIN genes USING (protein)
-LEFT JOIN experiments USING (protein, term)
-WHERE zero_shot AND term IN {held_out}
-QUALIFY row_number() OVER (PARTITION BY term ORDER BY score DESC, gene) <= 3""",
+    "What are the surest predictions of rare terms?": """
+SELECT DISTINCT ON (term) gene, aspect, name, score, confirmed FROM answers
+WHERE train_count BETWEEN 1 AND 100 AND most_specific ORDER BY score DESC, term, gene LIMIT 8""",
+    "Zero-shot: which rank first for the terms that were hidden from training?": """
+SELECT name, row_number() OVER (PARTITION BY term ORDER BY score DESC, gene) AS rank,
+    gene, description, confirmed
+FROM answers WHERE zero_shot AND term IN {held_out} QUALIFY rank <= 4 ORDER BY name, rank""",
 }
+_ANSWERS = """
+CREATE TEMP VIEW answers AS
+SELECT *, experiments.term IS NOT NULL AS confirmed
+FROM predictions JOIN terms USING (term, name, aspect) JOIN genes USING (protein)
+LEFT JOIN experiments USING (protein, term)"""
 
 
 def demo(folder: str, overwrite: bool) -> None:
@@ -72,8 +72,10 @@ def _answer(path: str, dataset: Dataset) -> None:
     connection = store.connect(path)
     connection.register("genes", _genes())
     connection.register("experiments", _experiments(dataset))
+    connection.execute(_ANSWERS)
+    print("\n`answers` is `predictions` with gene names, and whether an experiment confirms a row.")
     for question, template in QUESTIONS.items():
-        sql = template.format(held_out=tuple(HELD_OUT))
+        sql = template.format(held_out=HELD_OUT)
         print(f"\n-- {question}{sql};\n", flush=True)
         write_result(connection.sql(sql), "table", sys.stdout.buffer)
 
@@ -88,4 +90,4 @@ def _experiments(dataset: Dataset) -> pa.Table:
     test = dataset.read("test", ["protein", "labels"])
     rows, terms = flatten(test["labels"])
     pairs = {"protein": test["protein"].take(rows), "term": dataset.ontology.ids.take(terms)}
-    return pa.table({**pairs, "known": pa.repeat("yes", len(rows))})
+    return pa.table(pairs)

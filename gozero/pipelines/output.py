@@ -15,7 +15,7 @@ from gozero.version import __version__
 # Written first. It has the job's `identity`, and the `foreign` names: the user's own files.
 JOB = "gozero-job.json"
 # Folders whose every file is taken for a shard, so they cannot be shared with the user's files.
-_SHARD_FOLDERS = {"store": {"proteins", "scores"}}
+_SHARD_FOLDERS = {"store": {"proteins", "scores"}, "features": {"embeddings"}}
 
 
 def fingerprint(content: object) -> str:

@@ -50,7 +50,8 @@ def prepare(config: PrepareConfig) -> Dataset:
 
 
 def _files(config: PrepareConfig, split: str | None) -> Files:
-    roles = ("proteins", "annotations", "ontology", "hold_out", "taxonomy", "taxon_constraints")
+    roles: tuple[str, ...] = ("proteins", "annotations", "ontology", "hold_out", "previous_split")
+    roles += ("taxonomy", "taxon_constraints")
     given = {role: listed(getattr(config, role)) for role in roles} | {"split": listed(split)}
     return {role: readers.expand(paths) if paths else [] for role, paths in given.items()}
 
@@ -74,7 +75,9 @@ def _build(
         held_out = labels.read_held_out(storage.absolute(config.hold_out), ontology)
     rejected = RejectedRecords(config.skip_invalid)
     proteins, annotations, report = _read(files, codes, ontology, rejected)
-    splits, audit = assign_splits(proteins, annotations, split)
+    earlier = config.previous_split
+    previous = None if earlier is None else readers.read_split(storage.absolute(earlier))
+    splits, audit = assign_splits(proteins, annotations, split, previous=previous)
     annotations = usable_annotations(proteins, splits, annotations, split, ontology)
     examples, removed = _examples(proteins, splits, annotations, ontology, held_out)
     _require_trainable(examples)

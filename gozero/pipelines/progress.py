@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from gozero import telemetry
+
 log = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LINES = 15
@@ -16,13 +18,28 @@ Update = Callable[[int, int], None]
 
 @contextmanager
 def progress(label: str, unit: str) -> Iterator[Update]:
+    def update(done: int, total: int) -> None:
+        show(done, total)
+        telemetry.report("progress", done=done, total=total, unit=unit)
+
+    with _display(label, unit) as show:
+        yield update
+
+
+@contextmanager
+def _display(label: str, unit: str) -> Iterator[Update]:
     if not (sys.stderr.isatty() and log.isEnabledFor(logging.INFO)):
         yield _lines(label, unit)
         return
     from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn
+    from rich.progress import MofNCompleteColumn, Progress, SpinnerColumn, TextColumn
 
-    columns = SpinnerColumn(), *Progress.get_default_columns(), MofNCompleteColumn(), unit
+    columns = (
+        SpinnerColumn(),
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        TextColumn(unit),
+    )
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task(label, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -23,9 +23,11 @@ def train(config: TrainConfig) -> Model:
     """Write a model to `output`. The same call resumes an interrupted run from its last epoch."""
     dataset = Dataset.open(config.dataset)
     mapping = config.interpro2go and storage.absolute(config.interpro2go)
-    learning = part(config, TrainingConfig, interpro2go=mapping)
+    features = config.features and storage.absolute(config.features)
+    learning = part(config, TrainingConfig, interpro2go=mapping, features=features)
     identity = asdict(learning) | {"dataset": dataset.manifest["id"], "workers": config.workers}
     identity["interpro2go"] = mapping and storage.sha256(mapping)
+    identity["features"] = features and manifest.read_manifest(features, "features")["id"]
     with claim(config.output, "model", identity, config.overwrite) as output:
         if output.finished:
             log.info("%s is already trained with these settings", output.folder)

@@ -14,6 +14,7 @@ import duckdb
 from gozero import storage
 from gozero.config.export import DEFAULT_REFERENCE, ExportConfig, ExportFormat
 from gozero.errors import InputError
+from gozero.locate import locate
 from gozero.manifest import NAME, read_manifest
 from gozero.store import views
 from gozero.store.render import write_text
@@ -37,7 +38,7 @@ def export(
     config = ExportConfig(
         format=format, min_score=min_score, reference=reference, assigned_by=assigned_by
     )
-    folder = storage.absolute(store)
+    folder = locate(store)
     manifest = read_manifest(folder, "store")
     listed = [
         NAME,

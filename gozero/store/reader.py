@@ -7,6 +7,7 @@ from typing import Any, Self
 import pyarrow as pa
 
 from gozero import storage
+from gozero.locate import locate
 from gozero.manifest import read_manifest
 from gozero.ontology import Ontology
 from gozero.store import layout
@@ -21,7 +22,7 @@ class Store:
 
     @classmethod
     def open(cls, path: storage.PathLike) -> Self:
-        folder = storage.absolute(path)
+        folder = locate(path)
         return cls(folder, read_manifest(folder, "store"))
 
     def __fspath__(self) -> str:

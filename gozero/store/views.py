@@ -14,15 +14,16 @@ import duckdb
 
 from gozero import storage
 from gozero.errors import GozeroError, InputError
+from gozero.locate import locate
 from gozero.manifest import read_manifest
 from gozero.store import layout
 
 
 def connect(store: storage.PathLike) -> duckdb.DuckDBPyConnection:
     """Open a store for SQL. The connection changes nothing in it and locks nothing."""
-    folder = storage.absolute(store)
+    folder = locate(store)
     tables = sources(folder, read_manifest(folder, "store"))
-    connection = _database()
+    connection = database()
     connection.execute("SET GLOBAL parquet_metadata_cache = true")
     if storage.is_remote(folder):
         connection.register_filesystem(storage.filesystem(folder))
@@ -73,7 +74,7 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def _database() -> duckdb.DuckDBPyConnection:
+def database() -> duckdb.DuckDBPyConnection:
     return duckdb.connect(
         config={
             "autoinstall_known_extensions": False,

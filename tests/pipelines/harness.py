@@ -20,7 +20,7 @@ from gozero.store import Store, layout
 
 # Only a hang gets anywhere near it.
 PATIENCE = 600
-ACTOR, TRAINER = "ShardScorer", "RayTrainWorker"
+ACTOR, TRAINER = "ShardWorker", "RayTrainWorker"
 
 
 def needs(program):

@@ -1,1 +1,1 @@
-"""The parts of `annotate`: its survey of the input, its shards and what scores them."""
+"""The parts of `annotate`: its survey of the input, its shards and its run."""

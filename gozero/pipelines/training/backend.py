@@ -8,7 +8,8 @@ from typing import Any
 
 import ray
 import torch.distributed
-from ray.train.torch import TorchTrainer, config
+from ray.train.torch import config
+from ray.train.v2.torch.torch_trainer import TorchTrainer
 
 # Each starts a process. No datasets are passed in, and the cleaner needs the dashboard:
 # where there is none, it holds up the end of training until a time-out.
@@ -30,7 +31,7 @@ class Rendezvous(config.TorchConfig):
 
 
 class _Backend(config._TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: config.TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
         size = len(worker_group)
         if size == 1:
             return

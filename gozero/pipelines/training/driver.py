@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import pyarrow.fs
-from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
+from ray.train.v2.api.exceptions import TrainingFailedError
 
-from gozero import storage
+from gozero import storage, telemetry
 from gozero.config.train import TrainConfig
 from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
@@ -43,6 +44,7 @@ def fit(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, work: s
             except TrainingFailedError as error:
                 failure = _cause(error)
                 log.warning("Attempt %d of %d failed: %s", attempt, ATTEMPTS, failure)
+                telemetry.report("retry", count=1)
                 last = error
     raise GozeroError(f"training failed: {failure}. Repeat the command to resume") from last
 
@@ -93,6 +95,7 @@ def _progress_shown(work: str) -> Iterator[None]:
                 update(state["done"], state["total"])
                 for metrics in state["epochs"][logged:]:
                     log.info(", ".join(f"{name} {value:.4g}" for name, value in metrics.items()))
+                    telemetry.report("epoch", **metrics)
                 logged = len(state["epochs"])
 
     storage.remove(path)

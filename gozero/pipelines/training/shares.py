@@ -4,6 +4,7 @@ Ray Train's own splitting drops the remainder, and deals blocks in the order the
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -22,7 +23,7 @@ def read_blocks(paths: list[str], columns: list[str]) -> Blocks:
     """Read the shards with Ray Data. As a task, it runs while Ray Train starts its workers."""
     ray.data.DataContext.get_current().execution_options.preserve_order = True
     shards = ray.data.from_items(paths, override_num_blocks=1).map_batches(
-        _read, fn_args=(columns,), batch_size=None, batch_format="pyarrow", num_cpus=0
+        partial(_read, columns=columns), batch_size=None, batch_format="pyarrow", num_cpus=0
     )
     bundles = shards.materialize().iter_internal_ref_bundles()
     return [
