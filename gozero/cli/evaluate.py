@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 import gozero
 from gozero.cli.options import Overwrite
-from gozero.config.evaluate import RESAMPLES, Convention, Engine, Propagation, Split
+from gozero.config.evaluate import RESAMPLES, Convention, Propagation, Split
 from gozero.config.scoring import Evidence
+from gozero.config.verbs import Engine
 
 
 def evaluate(

@@ -1,17 +1,16 @@
 """The settings of `evaluate`."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Literal
 
 from gozero.config import require
 from gozero.config.scoring import Evidence
-from gozero.config.verbs import PathLike, Paths, listed
+from gozero.config.verbs import Engine, PathLike, Paths, listed, require_choice
 from gozero.errors import ConfigError
 
 Convention = Literal["cafa", "paper"]
 Propagation = Literal["max", "fill"]
 Split = Literal["test", "valid"]
-Engine = Literal["auto", "local", "ray"]
 
 RESAMPLES = 1000
 
@@ -29,7 +28,8 @@ class MetricConfig:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _require_choices(self, convention=Convention, propagation=Propagation)
+        require_choice("convention", self.convention, Convention)
+        require_choice("propagation", self.propagation, Propagation)
         cap, resamples = self.max_terms, self.bootstrap or 0
         require(cap is None or cap > 0, "max_terms", cap, "positive")
         require(0.001 <= self.step <= 0.5, "step", self.step, "from 0.001 to 0.5")
@@ -69,7 +69,8 @@ class EvaluateConfig(MetricConfig):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _require_choices(self, split=Split, evidence=Evidence, engine=Engine)
+        for name, choices in (("split", Split), ("evidence", Evidence), ("engine", Engine)):
+            require_choice(name, getattr(self, name), choices)
         models, has_dataset = listed(self.model), self.dataset is not None
         for wrong, message in (
             (not (listed(self.predictions) or models), "give PREDICTIONS or --model to measure"),
@@ -84,9 +85,3 @@ class EvaluateConfig(MetricConfig):
         ):
             if wrong:
                 raise ConfigError(message)
-
-
-def _require_choices(config: object, **kinds: Any) -> None:
-    for name, kind in kinds.items():
-        value, choices = getattr(config, name), get_args(kind)
-        require(value in choices, name, value, f"one of {choices}")

@@ -18,6 +18,7 @@ from gozero.config.verbs import listed
 from gozero.errors import InputError
 from gozero.evaluation import Truth
 from gozero.evaluation.shards import DenseShard, Rows, Shard, partition, ranges
+from gozero.locate import locate
 from gozero.ontology import Ontology
 from gozero.pipelines.evaluate.terms import TermReader
 from gozero.store import Store
@@ -48,9 +49,9 @@ def find_methods(config: EvaluateConfig) -> dict[str, Method]:
     """By name, models first. Each file of a folder is a method of its own."""
     methods: list[Method] = [
         ModelFolder(path, manifest.read_manifest(path, "model")["id"])
-        for path in map(storage.absolute, listed(config.model))
+        for path in map(locate, listed(config.model))
     ]
-    for path in map(storage.absolute, listed(config.predictions)):
+    for path in map(locate, listed(config.predictions)):
         if {manifest.NAME, "ontology"} & set(storage.list_names(path)):
             methods.append(Store.open(path))
         else:
