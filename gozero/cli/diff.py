@@ -28,4 +28,6 @@ def diff(
 
     config = DiffConfig(min_score=min_score, min_change=min_change)
     with compare(store_a, store_b, config) as connection:
-        write_result(connection.view("summary" if summary else "changes"), format, sys.stdout.buffer)
+        write_result(
+            connection.view("summary" if summary else "changes"), format, sys.stdout.buffer
+        )

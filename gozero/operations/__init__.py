@@ -1,0 +1,1 @@
+"""Job specs, the model registry and its gate, the scheduler, and monitoring."""
