@@ -18,6 +18,8 @@ class TrainingConfig:
     # Epochs without a better validation loss before training stops.
     patience: int = 3
     seed: int = 0
+    # A folder of `gozero features`, which the default preset then reads in place of composition.
+    features: str | None = None
     # InterPro's mapping file, for the `interpro2go` preset.
     interpro2go: str | None = None
 
@@ -28,5 +30,7 @@ class TrainingConfig:
             value = getattr(self, field)
             require(value is None or value > 0, field, value, "positive")
         require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 4294967295")
+        usable = self.features is None or self.preset == "default"
+        require(usable, "features", self.features, "left out with this preset")
         paired = (self.preset == "interpro2go") == (self.interpro2go is not None)
         require(paired, "interpro2go", self.interpro2go, "given with that preset, and only with it")

@@ -9,6 +9,8 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from gozero.learning.loop import epochs_since_best
+
 _HISTORY = "history.json"
 _WEIGHTS = "weights.safetensors"
 _BEST = "best.safetensors"
@@ -26,8 +28,7 @@ class History:
 
     @property
     def epochs_since_best(self) -> int:
-        losses = [epoch.get("valid_loss", 0.0) for epoch in reversed(self.epochs)]
-        return losses.index(min(losses)) if losses else 0
+        return epochs_since_best(self.epochs)
 
 
 def save(

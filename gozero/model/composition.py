@@ -23,8 +23,8 @@ _HYDROPATHY_EDGES = _HELIX * np.array([-25, -20, -10, 0, 8, 12, 16, 20, 25])
 _LENGTH_EDGES = np.geomspace(50, 3000, 14)
 _BLOCK = 2048
 
-WIDTH = (
-    CODES * (1 + len(_START_WINDOWS) + len(_END_WINDOWS) + CODES)
+_WIDTH = (
+    CODES * (1 + len(_START_WINDOWS) + len(_END_WINDOWS))
     + 2 * (len(_HYDROPATHY_EDGES) + 1)
     + len(_LENGTH_EDGES)
 )
@@ -40,10 +40,10 @@ def residues(sequences: Column) -> tuple[Array, Array, Array]:
 
 
 def composition(sequences: Column) -> Array:
-    """[protein, WIDTH]; a row of zeros where there is no sequence."""
+    """[protein, feature]; a row of zeros where there is no sequence."""
     starts = range(0, len(sequences), _BLOCK)
     blocks = [_composition(sequences[start : start + _BLOCK]) for start in starts]
-    return np.concatenate([np.empty((0, WIDTH), np.float32), *blocks])
+    return np.concatenate([np.empty((0, _WIDTH), np.float32), *blocks])
 
 
 def _composition(sequences: Column) -> Array:
@@ -64,7 +64,6 @@ def _composition(sequences: Column) -> Array:
         shares(codes, CODES),
         *(shares(codes, CODES, (position >= a) & (position < b)) for a, b in _START_WINDOWS),
         *(shares(codes, CODES, (from_end >= a) & (from_end < b)) for a, b in _END_WINDOWS),
-        shares(np.roll(codes, 1) * CODES + codes, CODES**2, position > 0),
         shares(hydropathy, bins, whole_helix & (position < 45)),
         shares(hydropathy, bins, whole_helix & (position >= 45)),
         lengths[:, None] > _LENGTH_EDGES,

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,12 @@ import scipy.sparse as sp
 import torch
 
 from gozero.arrays import Array, lists_to_matrix
+from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
 from gozero.model.inputs import Inputs, Vocabulary, taxa_of
+from gozero.model.language_model import StoredFeatures
 from gozero.model.networks.base import Member, Shape
-from gozero.model.presets import Preset
+from gozero.model.presets import PRESETS, Preset
 from gozero.ontology.taxonomy import Taxonomy
 
 COLUMNS = ["protein", "taxon", "domains", "sequence", "labels"]
@@ -49,6 +52,13 @@ class Examples:
 class Task:
     dataset: Dataset
     preset: Preset
+    # Embeddings to use in place of the encoder's own features of a sequence.
+    features: StoredFeatures | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, config: TrainingConfig) -> Self:
+        features = StoredFeatures(config.features) if config.features else None
+        return cls(dataset, PRESETS[config.preset], features)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -72,7 +82,9 @@ class Task:
 
     def members(self, seed: int) -> list[Member]:
         preset, vocabulary, features = self.preset, self.vocabulary, self.sample.sequence
-        shape = Shape(len(vocabulary.domains), vocabulary.clade_count, preset.hidden, preset.width)
+        inputs = len(vocabulary.domains), vocabulary.clade_count
+        width = 0 if features is None else features.shape[1]
+        shape = Shape(*inputs, width, preset.hidden, preset.width)
         classes = preset.classes(self.dataset.ontology, self.dataset.train_count > 0)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -85,9 +97,10 @@ class Task:
 
     def _inputs(self, table: pa.Table, with_sequences: bool) -> Inputs:
         encoder = self.preset.encoder
+        features = self.features or encoder.sequence_features
         reads = with_sequences and encoder.reads_sequence
         return Inputs(
             self.vocabulary.domain_matrix(table["domains"]),
             self.vocabulary.clade_matrix(taxa_of(table)),
-            encoder.sequence_features(table["sequence"]) if reads else None,
+            features(table["sequence"]) if reads else None,
         )

@@ -22,7 +22,7 @@ from gozero.model.checkpoint import History
 from gozero.model.examples import COLUMNS, Examples, Task
 from gozero.model.networks.base import Member, Noise
 from gozero.model.objective import Objective
-from gozero.model.presets import PRESETS, Preset
+from gozero.model.presets import Preset
 from gozero.model.threads import Map, side_by_side
 
 # Small datasets get smaller batches, so that an epoch still has about this many steps.
@@ -45,7 +45,7 @@ def fit(
     history = History.load(resume) if resume else History()
     if history.finished:
         return
-    trainer = _Trainer(Task(dataset, PRESETS[config.preset]), config, examples, device)
+    trainer = _Trainer(Task.of(dataset, config), config, examples, device)
     best = checkpoint.best_weights(resume) if resume else {}
     if resume:
         checkpoint.restore(resume, trainer.network, trainer.optimisers)

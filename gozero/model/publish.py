@@ -23,7 +23,6 @@ from gozero.model.checkpoint import History, best_weights
 from gozero.model.classes import unscorable, with_zero_shot
 from gozero.model.examples import Task
 from gozero.model.networks.ensemble import merge
-from gozero.model.presets import PRESETS
 from gozero.model.saved import SavedModel
 from gozero.model.validation import Validation
 from gozero.ontology import statistics
@@ -46,16 +45,19 @@ def finish(
     folder.table(saved.SEEN_PROTEINS, _seen_proteins(dataset))
     if config.preset not in ("frequency", "interpro2go"):
         _write_references(folder, dataset, required=config.preset == "diamond")
+    features = None
     if checkpoint:
-        content = _write_network(folder, Task(dataset, PRESETS[config.preset]), checkpoint)
+        task = Task.of(dataset, config)
+        content, features = _write_network(folder, task, checkpoint), task.features
     else:
         content = _write_baseline(folder, dataset, config)
     content |= {"settings": asdict(config), "files": folder.hashes, "cut_offs": []}
     if dataset.size("valid"):
-        validation = Validation(SavedModel(output, content), dataset)
+        # The model reads its manifest as it goes, so it scores with the calibration once it is set.
+        validation = Validation(SavedModel(output, content, features), dataset)
         if checkpoint:
-            content["calibration"] = validation.calibrate(SavedModel(output, content))
-        content["cut_offs"] = validation.cut_offs(SavedModel(output, content))
+            content["calibration"] = validation.calibrate()
+        content["cut_offs"] = validation.cut_offs()
     identity = json.dumps([dataset.manifest["id"], folder.hashes, content["calibration"]])
     sizes = {split: dataset.size(split) for split in ("train", "valid")}
     manifest = {
@@ -107,9 +109,9 @@ def _write_network(folder: _Folder, task: Task, checkpoint: str) -> dict[str, An
     folder.tensors(saved.ENCODER, {k: v.half() if "domain_table" in k else v for k, v in weights})
     folder.tensors(saved.CLASSES, {"classes": table})
     folder.vocabulary(task.vocabulary.domains, task.vocabulary.clades)
-    shape = asdict(members[0].encoder.shape)
+    network = {"shape": asdict(members[0].encoder.shape), "members": len(members), "width": width}
     return {
-        "network": {"shape": shape, "members": len(members), "width": width},
+        "network": network | {"language_model": task.features and task.features.name},
         "reads_domains": preset.encoder.reads_domains,
         "reads_sequence": task.sample.sequence is not None,
         "epochs": History.load(checkpoint).epochs,

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.torch
 import scipy.sparse as sp
+import torch
 from torch import Tensor
 
 from gozero import storage
@@ -19,6 +21,7 @@ from gozero.errors import InputError
 from gozero.manifest import read_manifest
 from gozero.model.homology import References
 from gozero.model.inputs import Vocabulary
+from gozero.model.language_model import LanguageModel, StoredFeatures
 from gozero.model.networks.base import Shape
 from gozero.model.networks.ensemble import Ensemble, PartTable
 from gozero.model.presets import PRESETS
@@ -40,6 +43,8 @@ CARD = "CARD.md"
 class SavedModel:
     path: str
     manifest: dict[str, Any]
+    # Embeddings that are already computed, for a model that reads a language model's.
+    features: StoredFeatures | None = None
 
     @classmethod
     def load(cls, path: storage.PathLike) -> Self:
@@ -128,8 +133,12 @@ class SavedModel:
         ensemble.load_state_dict(self._tensors(ENCODER), assign=True)
         return ensemble.requires_grad_(False)
 
-    def sequence_features(self, sequences: Column) -> Array:
-        return PRESETS[self.preset].encoder.sequence_features(sequences)
+    @cached_property
+    def sequence_features(self) -> Callable[[Column], Array]:
+        if name := self.manifest["network"]["language_model"]:
+            device = "cuda" if torch.cuda.is_available() else "cpu"
+            return self.features or LanguageModel(name, device)
+        return PRESETS[self.preset].encoder.sequence_features
 
     def _tensors(self, name: str) -> dict[str, Tensor]:
         tensors = safetensors.torch.load(self._read(name))

@@ -39,11 +39,12 @@ class Validation:
         # Held-out terms have lost their labels here, and a root is always right.
         held_out = ontology.under(ontology.resolve(dataset.manifest["held_out"]))
         self.counted = ~held_out & ~ontology.is_root
+        self.model = model
         self.cases = _cases(model, table)
 
-    def calibrate(self, model: SavedModel) -> dict[str, Any]:
+    def calibrate(self) -> dict[str, Any]:
         """The classes that only validation proteins have stand in for the never-annotated ones."""
-        scorer, rng = Scorer(model), np.random.default_rng(0)
+        scorer, rng = Scorer(self.model), np.random.default_rng(0)
         fitted = {}
         for status, (rows, evidence) in self.cases.items():
             blocks = np.array_split(np.arange(len(rows)), -(-len(rows) // _BLOCK))
@@ -52,9 +53,9 @@ class Validation:
             fitted[str(status)] = asdict(Calibration.fit(pairs, scorer.features))
         return fitted
 
-    def cut_offs(self, model: SavedModel) -> list[dict[str, Any]]:
+    def cut_offs(self) -> list[dict[str, Any]]:
         """Precision and recall over (protein, term) pairs, of the rows that a store would keep."""
-        scorer, ontology = Scorer(model), self.ontology
+        scorer, ontology = Scorer(self.model), self.ontology
         trained = scorer.train_count > 0
         groups = [
             (aspect, trained & (ontology.aspect_of == index), _CUT_OFFS)

@@ -23,6 +23,10 @@ class Noise:
         draws = torch.rand(values.shape, generator=self._generator, device=values.device)
         return values * ((draws >= rate) / (1 - rate))
 
+    def jitter(self, values: Tensor, spread: float) -> Tensor:
+        draws = torch.randn(values.shape, generator=self._generator, device=values.device)
+        return values + spread * draws
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -30,6 +34,7 @@ class Shape:
 
     domains: int
     clades: int
+    sequence: int
     hidden: int
     output: int
 

@@ -1,5 +1,7 @@
 """The default network: proteins from any evidence, classes composed from their parts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
@@ -18,35 +20,41 @@ from gozero.model.sparse import product, scale_rows, unit_rows
 _HIDE_DOMAIN = 0.25
 _HIDE_SPECIES = 0.1
 _SHORTEN_LINEAGE = 0.2
-_SEQUENCE_ALONE = 0.15
-_SEQUENCE_TOO = 0.3
+_SEQUENCE_ALONE = 0.12
 
-_DROPOUT = 0.1
+_DROPOUT = 0.15
+_SEQUENCE_NOISE = 0.5
 _SEQUENCE_SCALE = 0.2
+# The sequence's share of the vector of a protein that also has domains.
+_SEQUENCE_SHARE = 0.2
 
 
 class EvidenceEncoder(Encoder):
+    """Reads domains or a sequence, and averages the two vectors when it has both.
+
+    Given both at once, it would learn to recognise each training protein by its sequence.
+    """
+
     reads_sequence = True
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
         self.domain_table = nn.Parameter(torch.empty(shape.domains, shape.hidden))
         self.clade_table = nn.Parameter(torch.empty(shape.clades, shape.hidden))
-        self.centre = nn.Buffer(torch.zeros(composition.WIDTH))
-        self.scale = nn.Buffer(torch.zeros(composition.WIDTH))
+        self.sequence_table = nn.Parameter(torch.empty(shape.sequence, shape.hidden))
+        self.centre = nn.Buffer(torch.zeros(shape.sequence))
+        self.scale = nn.Buffer(torch.zeros(shape.sequence))
         self.offset = nn.Parameter(torch.zeros(shape.hidden))
-        self.sequence = nn.Linear(composition.WIDTH, shape.hidden, bias=False)
-        self.first_norm = nn.LayerNorm(shape.hidden)
+        self.norm = nn.LayerNorm(shape.hidden)
         self.block = nn.Linear(shape.hidden, shape.hidden)
-        self.last_norm = nn.LayerNorm(shape.hidden)
         self.output = nn.Linear(shape.hidden, shape.output)
 
     def initialise(self, sequences: Array | None) -> None:
-        for table in (self.domain_table, self.clade_table):
+        for table in (self.domain_table, self.clade_table, self.sequence_table):
             nn.init.normal_(table, std=0.02)
         if sequences is not None:
             spread, centre = torch.std_mean(torch.as_tensor(sequences), dim=0, correction=0)
-            self.centre, self.scale = centre, _SEQUENCE_SCALE / (spread + 0.02)
+            self.centre, self.scale = centre, 1 / (spread + 0.02)
 
     @staticmethod
     def sequence_features(sequences: Column) -> Array:
@@ -54,18 +62,27 @@ class EvidenceEncoder(Encoder):
 
     def forward(self, inputs: Inputs, noise: Noise | None = None) -> Tensor:
         if noise:
-            inputs = _hide_evidence(inputs, noise.rng)
+            return self._encode(_hide_evidence(inputs, noise.rng), noise)
+        by_domains = self._encode(replace(inputs, sequence=None))
+        if inputs.sequence is None:
+            return by_domains
+        by_sequence = self._encode(replace(inputs, domains=0 * inputs.domains))
+        share = np.where(inputs.domains.sum(axis=1), _SEQUENCE_SHARE, 1) * inputs.sequence.any(1)
+        return by_domains.lerp(by_sequence, by_domains.new_tensor(share[:, None]))
+
+    def _encode(self, inputs: Inputs, noise: Noise | None = None) -> Tensor:
         hidden = self.offset + product(unit_rows(inputs.domains), self.domain_table)
         hidden = hidden + product(unit_rows(inputs.clades), self.clade_table)
         if inputs.sequence is not None:
             features = torch.as_tensor(inputs.sequence, device=hidden.device)
-            standard = (features - self.centre) * self.scale * features.any(dim=1, keepdim=True)
-            hidden = hidden + self.sequence(standard)
-        hidden = functional.gelu(self.first_norm(hidden))
+            standard = (features - self.centre) * self.scale
+            standard = noise.jitter(standard, _SEQUENCE_NOISE) if noise else standard
+            present = _SEQUENCE_SCALE * features.any(dim=1, keepdim=True)
+            hidden = hidden + (standard * present) @ self.sequence_table
+        hidden = functional.gelu(self.norm(hidden))
         hidden = noise.dropout(hidden, _DROPOUT) if noise else hidden
         update = functional.gelu(self.block(hidden))
-        hidden = hidden + (noise.dropout(update, _DROPOUT) if noise else update)
-        return self.output(self.last_norm(hidden))
+        return self.output(hidden + (noise.dropout(update, _DROPOUT) if noise else update))
 
 
 class ComposedClasses(Classes):
@@ -86,9 +103,10 @@ def _hide_evidence(inputs: Inputs, rng: np.random.Generator) -> Inputs:
     domains, sequence, count = inputs.domains, inputs.sequence, len(inputs)
     domains = _keep(domains, rng.random(domains.nnz) >= _HIDE_DOMAIN)
     if sequence is not None:
-        draw = np.where(sequence.any(axis=1), rng.random(count), 1)
-        domains = scale_rows(domains, draw >= _SEQUENCE_ALONE)
-        sequence = sequence * (draw < _SEQUENCE_ALONE + _SEQUENCE_TOO)[:, None]
+        alone = sequence.any(axis=1) & (rng.random(count) < _SEQUENCE_ALONE)
+        # A protein that has lost all its domains is another chance to learn from sequences.
+        alone |= domains.sum(axis=1) == 0
+        domains, sequence = scale_rows(domains, ~alone), sequence * alone[:, None]
     depth = np.diff(inputs.clades.indptr)
     draw = rng.random(count)
     kept = np.where(draw < _HIDE_SPECIES + _SHORTEN_LINEAGE, rng.integers(depth + 1), depth)

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional
+
+from gozero.arrays import lists_to_matrix
+from gozero.model import objective
+from gozero.model.networks.mlp import FreeClasses
+from gozero.model.objective import Objective, log_odds
+from gozero.model.sparse import product
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def case(toy_dataset):
+    torch.manual_seed(0)
+    ontology, count = toy_dataset.ontology, toy_dataset.train_count
+    labels = lists_to_matrix(toy_dataset.read("train")["labels"][:6], len(ontology)).toarray()
+    labels[0, ontology.aspect_of == 1] = False
+    classes, proteins = FreeClasses(len(ontology), 4), torch.randn(6, 4, requires_grad=True)
+    logits = proteins @ classes.table.T + classes.bias + torch.tensor(log_odds(ontology, count))
+    mask = (count > 0) & [np.isin(ontology.aspect_of, ontology.aspect_of[row]) for row in labels]
+    losses = functional.binary_cross_entropy_with_logits(
+        logits, torch.tensor(labels).float(), reduction="none"
+    )
+    return proteins, sp.csr_array(labels), classes, losses[mask].sum()
+
+
+def test_it_is_cross_entropy_over_trained_classes_and_annotated_aspects(toy_dataset, case):
+    proteins, labels, classes, expected = case
+    loss = Objective(toy_dataset.ontology, toy_dataset.train_count, CPU)
+    found = loss(proteins, labels, classes, np.random.default_rng(0))
+    torch.testing.assert_close(found, expected)
+    leaves = [proteins, *classes.parameters()]
+    torch.testing.assert_close(*(torch.autograd.grad(x, leaves) for x in (found, expected)))
+
+
+def test_sampling_classes_leaves_it_unbiased(toy_dataset, case, monkeypatch):
+    monkeypatch.setattr(objective, "_SAMPLED_CLASSES", 15)
+    proteins, labels, classes, expected = case
+    loss = Objective(toy_dataset.ontology, toy_dataset.train_count, CPU)
+    rng = np.random.default_rng(0)
+    draws = [loss(proteins, labels, classes, rng).item() for _ in range(300)]
+    assert np.std(draws) > 0
+    assert np.mean(draws) == pytest.approx(expected.item(), abs=4 * np.std(draws) / 300**0.5)
+
+
+def test_it_trains_in_bfloat16_too(toy_dataset, case):
+    proteins, labels, classes, expected = case
+    loss = Objective(toy_dataset.ontology, toy_dataset.train_count, CPU)
+    with torch.autocast("cpu", torch.bfloat16):
+        found = loss(proteins, labels, classes, np.random.default_rng(0))
+    gradients = [torch.autograd.grad(x, classes.table) for x in (found, expected)]
+    torch.testing.assert_close(*gradients, atol=0.05, rtol=0.05)
+
+
+@given(st.integers(0, 5), st.integers(1, 6), st.floats(0, 1), st.integers(0, 99))
+def test_the_sparse_product_is_the_dense_one(rows, columns, density, seed):
+    rng = np.random.default_rng(seed)
+    dense = (rng.random((rows, columns)) * (rng.random((rows, columns)) < density)).astype("f4")
+    table = torch.tensor(rng.random((columns, 3), "f4"), requires_grad=True)
+    results = product(sp.csr_array(dense), table), torch.tensor(dense) @ table
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(*(torch.autograd.grad((r**2).sum(), table) for r in results))
