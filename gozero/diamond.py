@@ -12,13 +12,12 @@ import pyarrow.csv
 from gozero.arrays import Column
 from gozero.errors import GozeroError
 
-# `query` and `reference` are row numbers; `identity` is a percentage.
+# `query` and `reference` are row numbers.
 HITS = pa.schema(
     [
         ("query", pa.int32()),
         ("reference", pa.int32()),
         ("bitscore", pa.float32()),
-        ("identity", pa.float32()),
     ]
 )
 
@@ -45,7 +44,7 @@ def search(
         command = ["diamond", "blastp", "--query", str(query), "--db", str(reference)]
         command += ["--out", str(hits), "--tmpdir", folder, "--evalue", "0.001"]
         command += ["--quiet", "--ignore-warnings", *options]
-        command += ["--outfmt", "6", "qseqid", "sseqid", "bitscore", "pident"]
+        command += ["--outfmt", "6", "qseqid", "sseqid", "bitscore"]
         command += ["--threads", str(threads)] if threads else []
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if run.returncode:

@@ -92,7 +92,8 @@ def network_inputs(model: SavedModel, evidence: Evidence) -> Inputs:
         domains = (
             domains + scale_rows(shares, np.diff(domains.indptr) == 0) @ model.references.domains
         )
-    read = model.reads_sequence and sequences.null_count < len(sequences)
+    needed = sequences.null_count < len(sequences) or not model.reads_domains
+    read = model.reads_sequence and needed
     features = model.sequence_features(sequences) if read else None
     return Inputs(domains, model.vocabulary.clade_matrix(evidence.taxa), features)
 

@@ -14,7 +14,8 @@ from gozero.model.inputs import Vocabulary
 
 COLUMNS = ["protein", "domains", "sequence", "labels"]
 
-_OPTIONS = ("--max-target-seqs", "10")
+# The default sensitivity finds a homolog for a sixth fewer proteins; the next is 3x slower.
+_OPTIONS = ("--mid-sensitive", "--index-chunks", "1", "--max-target-seqs", "10")
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,7 @@ from gozero.model.threads import side_by_side
 from gozero.ontology import Ontology
 from gozero.ontology.definitions import with_classes
 from gozero.ontology.hierarchy import Hierarchy
+from gozero.schemas import Status
 
 # Proteins in one matrix product, in one task of a thread, and about the rows in one table.
 _TILE = {"cpu": 128, "cuda": 8192}
@@ -75,17 +76,17 @@ class Scorer:
 
     def select(self, evidence: Evidence) -> tuple[Array, Iterator[pa.Table]]:
         """Each protein's profile, or -1, and the rows that are kept for the profiles."""
-        profiles, profile = self._profiles(evidence)
+        profiles, profile = self._profiles(evidence, everyone=bool(self.config.terms))
         return profile, self._tables(profiles)
 
     def dense(self, proteins: pa.Table) -> Array:
-        """[protein, term], with zeros for a protein that is not scored."""
+        """[protein, term]. A protein with no evidence gets what its species alone suggests."""
         return self.dense_from(gather(self.model, self.config, proteins))
 
     def dense_from(self, evidence: Evidence) -> Array:
-        profiles, profile = self._profiles(evidence)
+        profiles, profile = self._profiles(evidence, everyone=True)
         terms = np.arange(len(self.ontology))
-        scores = np.zeros((len(terms), len(profiles) + 1), np.float32)
+        scores = np.zeros((len(terms), len(profiles)), np.float32)
         for rows in self._tasks(profiles, _TASK["cpu"]):
             scores[:, rows] = self._probabilities(profiles[np.r_[rows]], terms)
         return scores.take(profile, axis=1).T
@@ -134,12 +135,13 @@ class Scorer:
         return classes.unscorable(table[columns.copy()], columns < 0).to(self.device)
 
     def _calibration(self, status: int) -> Calibration:
-        return Calibration(**self.model.manifest["calibration"].get(STATUSES[status], {}))
+        fitted = self.model.manifest["calibration"]
+        return Calibration(**fitted.get(STATUSES[status], fitted.get(Status.DOMAINS, {})))
 
     def _forbidden(self, taxon: int) -> Array:
         return self.model.taxonomy.forbidden(taxon, self.ontology)
 
-    def _profiles(self, evidence: Evidence) -> tuple[Evidence, Array]:
+    def _profiles(self, evidence: Evidence, everyone: bool) -> tuple[Evidence, Array]:
         """The distinct inputs, by status and then species, and each protein's position in them."""
         taxa, inverse = np.unique(evidence.taxa, return_inverse=True)
         clades, alike = self.model.vocabulary.clade_matrix(taxa), dict[object, int]()
@@ -151,7 +153,7 @@ class Scorer:
         sequence = positions(evidence.sequences, evidence.sequences.unique())
         keys = (_row_hashes(evidence.domains), sequence, species_of, evidence.status)
         order = np.lexsort(keys)
-        order = order[evidence.status[order] != UNSCORED]
+        order = order[(evidence.status[order] != UNSCORED) | everyone]
         first = np.ones(len(order), bool)
         first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
         profile = np.full(len(evidence), -1)

@@ -26,7 +26,7 @@ _DROPOUT = 0.15
 _SEQUENCE_NOISE = 0.5
 _SEQUENCE_SCALE = 0.2
 # The sequence's share of the vector of a protein that also has domains.
-_SEQUENCE_SHARE = 0.2
+_SEQUENCE_SHARE = 0.15
 
 
 class EvidenceEncoder(Encoder):

@@ -8,7 +8,7 @@ from gozero.model.inputs import Inputs
 from gozero.model.networks.base import Classes, Encoder, Noise, Shape, rows_of
 from gozero.model.sparse import product
 
-_DROPOUT = 0.1
+_DROPOUT = 0.3
 
 
 class MlpEncoder(Encoder):
