@@ -15,6 +15,8 @@ _VERBS = {
     "evaluate": "gozero.pipelines.evaluate",
     "explain": "gozero.pipelines.explain",
     "fetch": "gozero.pipelines.fetch",
+    "embed": "gozero.pipelines.embed",
+    "similar": "gozero.pipelines.similar",
     "connect": "gozero.store",
     "export": "gozero.store",
 }
@@ -23,6 +25,7 @@ __all__ = [
     "__version__",
     "annotate",
     "connect",
+    "embed",
     "evaluate",
     "explain",
     "export",
@@ -30,17 +33,20 @@ __all__ = [
     "fetch",
     "load_model",
     "prepare",
+    "similar",
     "train",
 ]
 
 if TYPE_CHECKING:
     from gozero.pipelines.annotate import annotate
+    from gozero.pipelines.embed import embed
     from gozero.pipelines.evaluate import evaluate
     from gozero.pipelines.explain import explain
     from gozero.pipelines.features import features
     from gozero.pipelines.fetch import fetch
     from gozero.pipelines.load import load_model
     from gozero.pipelines.prepare import prepare
+    from gozero.pipelines.similar import similar
     from gozero.pipelines.train import train
     from gozero.store import connect, export
 else:

@@ -8,12 +8,18 @@ from gozero import storage
 from gozero.errors import InputError
 from gozero.version import __version__
 
-Kind = Literal["dataset", "model", "store", "features"]
+Kind = Literal["dataset", "model", "store", "features", "vector set"]
 
 NAME = "manifest.json"
 # The folder for a run's lock, checkpoints and staged input. It goes when the run is finished.
 WORK = "gozero-unfinished"
-FORMAT_VERSIONS: dict[Kind, int] = {"dataset": 1, "model": 1, "store": 1, "features": 1}
+FORMAT_VERSIONS: dict[Kind, int] = {
+    "dataset": 1,
+    "model": 1,
+    "store": 1,
+    "features": 1,
+    "vector set": 1,
+}
 
 
 def now() -> str:

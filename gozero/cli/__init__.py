@@ -28,7 +28,7 @@ app = typer.Typer(
 )
 # Each is a function in the module of the same name.
 _VERBS = "demo fetch prepare features train evaluate annotate query explain export"
-_VERBS += " run schedule history diff"
+_VERBS += " run schedule history diff embed similar"
 for _verb in _VERBS.split():
     app.command()(getattr(importlib.import_module(f"gozero.cli.{_verb}"), _verb))
 app.add_typer(models.app)
@@ -67,6 +67,8 @@ class _Stderr(logging.Handler):
 def main() -> None:
     # A scheduler's SIGTERM, like Ctrl-C, stops Ray and releases the output.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # On a busy machine, OpenMP threads that spin as they wait make torch many times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.set_threshold(100_000)  # Collecting while torch is imported takes a sixth of that time.
     try:
         app(prog_name="gozero")

@@ -45,6 +45,11 @@ def subclass_existential(c: Ball, relation: Tensor, d: Ball, margin: float) -> T
     return subclass(c.moved(relation), d, margin)
 
 
+def disjoint(c: Ball, d: Ball, margin: float) -> Tensor:
+    """C ⊓ D ⊑ ⊥."""
+    return (c.radius + d.radius - distance(c, d) - margin).relu()
+
+
 PUBLISHED: Losses = {
     Form.NF1: subclass,
     Form.NF2: intersection,

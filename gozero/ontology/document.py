@@ -41,5 +41,7 @@ class Document:
         """Add another file. Where both describe a term, the other's description holds."""
         self.release = other.release or self.release
         self.terms |= {id: t for id, t in other.terms.items() if t.name or id not in self.terms}
-        self.axioms += other.axioms
+        both = self.axioms + other.axioms
+        # Axioms of different kinds can be equal as tuples.
+        self.axioms = list({(type(axiom), axiom): axiom for axiom in both}.values())
         self.skipped += other.skipped

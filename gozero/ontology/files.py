@@ -4,7 +4,7 @@ import gc
 import logging
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from gozero import storage
@@ -47,6 +47,14 @@ def read_document(path: str) -> Document:
         level = logging.WARNING if counts.total() > 1 or syntax else logging.INFO
         log.log(level, "%s: axioms outside EL, left out in whole or in part: %s", path, listed)
     return document
+
+
+def read_merged(paths: Iterable[str]) -> Document:
+    merged = Document()
+    with collector_paused():
+        for path in paths:
+            merged.merge(read_document(path))
+    return merged
 
 
 @contextmanager

@@ -258,6 +258,7 @@ class _Translator:
 
 
 def _id(iri: str) -> str:
+    iri = iri.replace("##", "#")  # How py-horned-owl 1.4 resolves IRI="#name" in OWL/XML.
     if found := _OBO_ID.fullmatch(iri):
         return found[3] or f"{found[1]}:{found[2]}"
     return "owl:" + iri.removeprefix(_OWL) if iri.startswith(_OWL) else iri

@@ -1,0 +1,15 @@
+"""The libraries that only `gozero[embeddings]` installs."""
+
+import importlib
+from typing import Any
+
+from gozero.errors import GozeroError
+
+INSTALL = "pip install 'gozero[embeddings]'"
+
+
+def import_extra(module: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise GozeroError(f"{purpose} needs {error.name}: {INSTALL}") from None

@@ -1,0 +1,63 @@
+"""The proteins of a store whose predicted functions are closest to one protein's."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from gozero import store
+from gozero.arrays import Array, incidence, positions
+from gozero.config import require
+from gozero.config.embed import SimilarConfig
+from gozero.config.verbs import takes
+from gozero.embeddings import Similarity
+from gozero.errors import InputError
+from gozero.ontology import Ontology
+
+_OWN_SCORES = (
+    "SELECT s.* FROM stored.scores s JOIN stored.proteins USING (profile) WHERE protein = ?"
+)
+_LISTED = "SELECT protein FROM proteins WHERE protein = ?"
+_ORDER = [("similarity", "descending"), ("protein", "ascending")]
+
+
+@takes(SimilarConfig)
+def similar(config: SimilarConfig) -> pa.Table:
+    """`protein`, `taxon` and `similarity`, closest first. Memory holds one shard at a time."""
+    stored = store.Store.open(config.store)
+    ontology, aspect = stored.ontology, config.aspect and config.aspect.lower()
+    aspects = [name.lower() for name in ontology.aspects]
+    require(aspect in (None, *aspects), "aspect", aspect, f"one of {ontology.aspects}")
+    wanted = ~ontology.is_root & (not aspect or ontology.aspect_of == aspects.index(aspect))
+    with store.connect(stored) as connection:
+        own = connection.sql(_OWN_SCORES, params=[config.protein]).to_arrow_table()
+        found = connection.execute(_LISTED, [config.protein]).fetchall()
+    if not found:
+        raise InputError.at(stored.path, None, f"this store has no protein {config.protein!r}")
+    _, query = _specific_terms(ontology, own, wanted, config.min_score)
+    if not query.nnz:
+        problem = f"{config.protein} has no term to compare that scores {config.min_score} or more"
+        raise InputError.at(stored.path, None, problem)
+    similarity = Similarity(ontology, stored.term_statistics["ic"].to_numpy(), config.measure)
+    best = []
+    for shard in stored.shards:
+        proteins, scores = stored.read_shard(shard)
+        profiles, sets = _specific_terms(ontology, scores, wanted, config.min_score)
+        rows = positions(proteins["profile"], profiles)
+        keep = (rows >= 0) & pc.not_equal(proteins["protein"], config.protein).to_numpy()
+        values = pa.array(similarity.sets(query, sets)[0, rows[keep]])
+        table = proteins.select(["protein", "taxon"]).filter(keep)
+        best.append(table.append_column("similarity", values).sort_by(_ORDER)[: config.top])
+    return pa.concat_tables(best).sort_by(_ORDER)[: config.top]
+
+
+def _specific_terms(
+    ontology: Ontology, scores: pa.Table, wanted: Array, min_score: float
+) -> tuple[pa.Array, sp.csr_array]:
+    """The profiles that have a wanted term, and [profile, term] without the terms' ancestors."""
+    scores = scores.filter(
+        (scores["score"].to_numpy() >= min_score) & wanted[scores["term"].to_numpy()]
+    )
+    profiles, rows = np.unique(scores["profile"].to_numpy(), return_inverse=True)
+    terms = incidence(rows, scores["term"].to_numpy(), (len(profiles), len(ontology)))
+    return pa.array(profiles), terms > terms @ ontology.parents
