@@ -1,6 +1,7 @@
 """Epochs with early stopping, and optimisation steps on a schedule."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -33,7 +34,9 @@ def run_epochs(
     """Call `train` with each epoch's index. A resumed run gives its `past` and its `best`."""
     history, best = list(past), best or {}
     for epoch in range(len(history), epochs):
+        start = time.perf_counter()
         metrics = {"epoch": epoch + 1, "train_loss": train(epoch)}
+        metrics["seconds"] = round(time.perf_counter() - start, 2)
         if validate:
             metrics["valid_loss"] = validate()
         if not all(map(math.isfinite, metrics.values())):

@@ -35,7 +35,7 @@ class Parts(NamedTuple):
 
 
 def class_parts(ontology: Ontology) -> Parts:
-    groups = {**_axiom_groups(ontology), **_text_groups(ontology)}
+    groups = _groups(ontology)
     names = [pc.binary_join_element_wise(key, part.names, " ") for key, part in groups.items()]
     weights = sp.hstack([part.weights for part in groups.values()], format="csr", dtype=np.float32)
     return Parts(weights, pa.concat_arrays(names))
@@ -48,6 +48,10 @@ def learnable_parts(ontology: Ontology, trained: Array) -> Parts:
     own = pc.starts_with(names, "self ").to_numpy(zero_copy_only=False)
     keep = np.flatnonzero(uses >= np.where(own, 1, _MIN_CLASSES))
     return Parts(weights[:, keep], names.take(keep))
+
+
+def _groups(ontology: Ontology) -> dict[str, Parts]:
+    return _axiom_groups(ontology) | _text_groups(ontology)
 
 
 def _axiom_groups(ontology: Ontology) -> dict[str, Parts]:
