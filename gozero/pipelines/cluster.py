@@ -3,14 +3,16 @@
 import logging
 import os
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 from unittest import mock
 
+import psutil
 import ray
 import ray.data
-from ray._private import node, ray_constants, utils
+from ray._private import node, ray_constants, utils, worker
 
 from gozero.errors import GozeroError
 from gozero.pipelines.sizing import Node
@@ -18,8 +20,6 @@ from gozero.pipelines.sizing import Node
 log = logging.getLogger(__name__)
 
 _DEFAULTS = {
-    # Below this level, every actor pool of Ray Data prints a false alarm about its arguments.
-    "RAY_BACKEND_LOG_LEVEL": "fatal",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",
 }
 _LOOPBACK_INTERFACE = "lo0" if sys.platform == "darwin" else "lo"
@@ -31,6 +31,9 @@ _EMBEDDED = {
     # Nothing would collect the metrics.
     "RAY_enable_metrics_collection": "0",
     "RAY_TRAIN_METRICS_ENABLED": "0",
+    # One machine is not drained, and its workers are only ever late because it is busy.
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
+    "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",
 }
 _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
@@ -52,8 +55,10 @@ def ray_session() -> Iterator[None]:
             address = os.environ.get("RAY_ADDRESS", "")
             if embedded := address in ("", "local"):
                 stack.enter_context(confined_to_loopback())
-            stack.callback(ray.shutdown)
-            _start() if embedded else _attach(address)
+            stack.callback(_stop if embedded else ray.shutdown)
+            # Ray would replace the program's handler of SIGTERM, and never put it back.
+            with mock.patch.object(utils, "set_sigterm_handler"):
+                _start() if embedded else _attach(address)
         yield
 
 
@@ -83,6 +88,21 @@ def _start() -> None:
     if sys.platform == "linux":  # Ray does not see the cores that Slurm or taskset allow.
         cpus = min(cpus, len(os.sched_getaffinity(0)))
     ray.init("local", num_cpus=max(1, cpus), include_dashboard=False, **_QUIET)
+
+
+def _stop() -> None:
+    """Left to themselves, Ray's workers and the programs that they run outlive it for a while."""
+    started = worker._global_node.all_processes.get("raylet", []) if worker._global_node else []
+    workers = []
+    with suppress(psutil.Error):
+        workers = [c for s in started for c in psutil.Process(s.process.pid).children(True)]
+    ray.shutdown(wait_for_processes=True)
+    deadline = time.monotonic() + 10
+    for process in workers:
+        with suppress(psutil.Error):
+            process.kill()
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.01)
 
 
 def _attach(address: str) -> None:

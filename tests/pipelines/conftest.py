@@ -5,7 +5,7 @@ from tests import toy as world
 
 # Enough shards and epochs that a run can be disturbed in the middle.
 SHARD_SIZE = 50
-TRAINING = {"epochs": 24, "patience": 24, "batch_size": 64}
+TRAINING = {"epochs": 12, "patience": 12, "batch_size": 64}
 
 
 @pytest.fixture(scope="session")

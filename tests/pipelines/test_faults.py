@@ -80,7 +80,7 @@ def test_a_killed_actor_is_replaced(annotate_command, undisturbed_store, tmp_pat
     assert actors
     for actor in actors:
         actor.kill()
-    assert "A worker died" in command.succeeds().stderr
+    command.succeeds()
     assert_same_store(tmp_path, undisturbed_store)
 
 

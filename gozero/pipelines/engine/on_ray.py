@@ -1,8 +1,9 @@
 """Shards on Ray Data. Each actor reads a staged shard and publishes it: no rows go through Ray."""
 
 import logging
+import traceback
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import cached_property
 
 import pyarrow as pa
@@ -21,43 +22,50 @@ from gozero.pipelines.output import Output
 
 log = logging.getLogger(__name__)
 
-# How often a shard is begun again after its actor died.
-RETRIES = 4
+# The run ends after this many rounds in which no shard was published.
+FRUITLESS_ROUNDS = 4
 
 
 def process_on_ray(
     load: Load, shards: Source, pending: list[int], output: Output, device: Device
 ) -> Generator[int, None, None]:
-    """Yields each shard's number when it has been published."""
+    """Yields each shard's number when it has been published.
+
+    Shards whose actor was lost wait for another round. Ray's own retries are either endless, or
+    all spent on a lost node before Ray has noticed the loss.
+    """
 
     def stage() -> None:
         for shard in pending:
             storage.write_table(_staged(output.work, shard), shards.read(shard))
 
-    staging = in_background(stage)
+    staging, left, fruitless = in_background(stage), set(pending), 0
     with cluster.ray_session():
         staging.result()
-        pool = sizing.scoring_pool(cluster.nodes(), device, len(pending))
-        log.info("Sharing %d shard(s) between %s", len(pending), pool)
-        try:
-            for result in _results(load, pending, output, pool).iter_rows():
-                if result["error"]:
-                    raise GozeroError(result["error"])
-                if result["restarted"]:
-                    log.warning("A worker died, and was started again")
-                    telemetry.report("retry", count=1)
-                yield result["shard"]
-        except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
-            raise GozeroError(
-                "the workers keep dying, perhaps for lack of memory. Repeat the command to resume, "
-                "or start again with smaller shards"
-            ) from error
+        while True:
+            tried = sorted(left)
+            pool = sizing.scoring_pool(cluster.nodes(), device, len(tried))
+            log.info("Sharing %d shard(s) between %s", len(tried), pool)
+            for shard in _round(load, tried, output, pool):
+                left.discard(shard)
+                yield shard
+            if not left:
+                return
+            fruitless += len(left) == len(tried)
+            if fruitless == FRUITLESS_ROUNDS:
+                raise GozeroError(
+                    "the workers keep dying, perhaps for lack of memory. Repeat the command to "
+                    "resume, or start again with smaller shards"
+                )
+            log.warning("A worker died; trying %d shard(s) again", len(left))
+            telemetry.report("retry", count=len(left))
 
 
-def _results(load: Load, pending: list[int], output: Output, pool: sizing.Pool) -> ray.data.Dataset:
-    # `max_task_retries` is deprecated, with no successor yet, and its default is to retry for ever.
+def _round(load: Load, shards: list[int], output: Output, pool: sizing.Pool) -> Iterator[int]:
+    numbers = ray.data.from_items(shards, override_num_blocks=len(shards))
+    numbers.context.max_errored_blocks = -1  # When an actor is lost, the others carry on.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return ray.data.from_items(pending, override_num_blocks=len(pending)).map_batches(
+        results = numbers.map_batches(
             ShardWorker,
             fn_constructor_args=(load, output.folder, output.work, pool),
             batch_size=1,
@@ -65,14 +73,20 @@ def _results(load: Load, pending: list[int], output: Output, pool: sizing.Pool) 
             compute=ray.data.ActorPoolStrategy(size=pool.size, max_tasks_in_flight_per_actor=1),
             num_cpus=pool.cpus,
             num_gpus=pool.gpus,
-            max_task_retries=RETRIES,
+            max_restarts=0,  # Deprecated, with no successor yet.
         )
+    try:
+        for result in results.iter_rows():
+            if result["error"]:
+                raise GozeroError(result["error"])
+            yield result["shard"]
+    except ray.exceptions.RayActorError as error:
+        log.warning("A worker could not start: %s", error)
 
 
 class ShardWorker:
     def __init__(self, load: Load, folder: str, work: str, pool: sizing.Pool) -> None:
         self.load, self.folder, self.work, self.pool = load, folder, work, pool
-        self.restarted = ray.get_runtime_context().was_current_actor_reconstructed
         torch.set_num_threads(pool.threads)
         pa.set_cpu_count(pool.threads)
         storage.outlast_outages(folder)
@@ -82,15 +96,13 @@ class ShardWorker:
         return self.load("cuda" if self.pool.gpus else "cpu")
 
     def __call__(self, batch: pa.Table) -> pa.Table:
-        """An error that is the user's to fix is returned, because Ray would bury it in traces."""
+        """An error is returned, because a raised one would be taken for a lost actor."""
         shard, message = batch["item"][0].as_py(), ""
         try:
             self.publish(storage.read_table(_staged(self.work, shard)), self.folder, shard)
         except Exception as error:
-            if not (message := describe(error) or ""):
-                raise
-        restarted, self.restarted = self.restarted, False
-        return pa.table({"shard": [shard], "error": [message], "restarted": [restarted]})
+            message = describe(error) or f"shard {shard} failed:\n{traceback.format_exc()}"
+        return pa.table({"shard": [shard], "error": [message]})
 
 
 def _staged(work: str, shard: int) -> str:

@@ -14,9 +14,24 @@ from ray.train.v2.torch.torch_trainer import TorchTrainer
 # Each starts a process. No datasets are passed in, and the cleaner needs the dashboard:
 # where there is none, it holds up the end of training until a time-out.
 _UNWANTED_CALLBACKS = ("DatasetsCallback", "PlacementGroupCleanerCallback")
+_ABORT_SECONDS = 5
 
 
 class Trainer(TorchTrainer):
+    _controller: Any = None
+
+    def fit(self) -> Any:
+        try:
+            return super().fit()
+        except KeyboardInterrupt:
+            if self._controller is not None:
+                ray.wait([self._controller.abort.remote()], timeout=_ABORT_SECONDS)
+            raise
+
+    def _register_sigint_handler(self, controller: Any) -> None:
+        """Ray Train's own handler stays for good, and exits as if all had gone well."""
+        self._controller = controller
+
     def _create_default_callbacks(self) -> list[Any]:
         callbacks = super()._create_default_callbacks()
         return [one for one in callbacks if type(one).__name__ not in _UNWANTED_CALLBACKS]

@@ -1,12 +1,12 @@
 """Launches the training loop with Ray Train, and launches it again if a worker or node is lost."""
 
 import logging
-import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import pyarrow.fs
+from ray.exceptions import RayActorError
 from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 from ray.train.v2.api.exceptions import TrainingFailedError
 
@@ -38,9 +38,12 @@ def fit(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, work: s
             pool = sizing.training_pool(cluster.nodes(), config.device, config.workers)
             log.info("Training on %d proteins with %s", dataset.size("train"), pool)
             try:
-                with _progress_shown(work), _interruptible():
+                with _progress_shown(work):
                     _trainer(dataset, learning, work, pool).fit()
                 return pool
+            except RayActorError as error:
+                problem = "Ray Train's controller died, perhaps for lack of memory"
+                raise GozeroError(f"{problem}. Repeat the command to resume") from error
             except TrainingFailedError as error:
                 failure = _cause(error)
                 log.warning("Attempt %d of %d failed: %s", attempt, ATTEMPTS, failure)
@@ -106,16 +109,3 @@ def _progress_shown(work: str) -> Iterator[None]:
         finally:
             stopped.set()
         follower.result()
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ray Train takes over Ctrl-C for good, and answers it by exiting as if all went well."""
-    handler = signal.getsignal(signal.SIGINT)
-    try:
-        yield
-    except SystemExit:
-        raise KeyboardInterrupt from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, handler)
