@@ -45,10 +45,10 @@ def promote(
     force: Annotated[bool, Option("--force", help="Do not ask the gate.")] = False,
 ) -> None:
     """Make a version current, if it passes the gate against the current one."""
-    from gozero.operations import gate
+    from gozero.operations.gate import promote_by_hand
     from gozero.operations.registry import Registry
 
-    gate.promote(Registry.open(registry), version, force)
+    promote_by_hand(Registry.open(registry), version, force)
 
 
 @app.command()

@@ -16,13 +16,13 @@ def run(
     ] = None,
 ) -> None:
     """Run a job spec. A step whose inputs and settings have not changed is skipped."""
-    from gozero.operations import jobs
+    from gozero.operations.jobs import perform, plan, submit
     from gozero.operations.spec import read_spec
 
     spec = read_spec(job)
     if address:
-        jobs.submit(spec, address, dry_run)
+        submit(spec, address, dry_run)
     elif dry_run:
-        print(*jobs.plan(spec), sep="\n")
+        print(*plan(spec), sep="\n")
     else:
-        jobs.run(spec)
+        perform(spec)

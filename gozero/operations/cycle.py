@@ -17,7 +17,7 @@ from gozero.operations.history import Run
 from gozero.operations.registry import Registry
 from gozero.operations.spec import Retrain
 from gozero.operations.steps import KeptStep
-from gozero.pipelines.locks import lock
+from gozero.pipelines.locks import Check, lock
 
 # Every protein that a release has had, and its split.
 SPLITS = "splits.tsv"
@@ -57,7 +57,7 @@ class Cycle:
         yield settled and self.registry.stores(current) == _outputs(steps)
 
     def perform(self, run: Run) -> None:
-        with lock(self.registry.path):
+        with lock(self.registry.path) as check_lock:
             self.registry.create()
             splits = self.registry.folder(SPLITS)
             self.prepare.perform(run, previous_split=splits if storage.exists(splits) else None)
@@ -65,7 +65,7 @@ class Cycle:
                 _remember_splits(splits, Dataset.open(self.prepare.output))
             self.train.perform(run)
             current = self._current()
-            number = self._choose(run, current)
+            number = self._choose(run, current, check_lock)
             steps = self._annotations(number)
             for step in steps.values():
                 step.perform(run)
@@ -79,7 +79,7 @@ class Cycle:
         config = GateConfig(**dict(self.spec.gate))
         return Gate(self.registry, config, self.train.output, self.prepare.output, current)
 
-    def _choose(self, run: Run, current: int | None) -> int:
+    def _choose(self, run: Run, current: int | None, check_lock: Check) -> int:
         """The version to publish. One that was rolled back is not promoted again."""
         with run.step("gate") as entry:
             number, gate = self.registry.find(self.train.output), self._gate(current)
@@ -94,6 +94,7 @@ class Cycle:
                 for model, values in models.items():
                     run.note_quality(values, model=model, truth=truth)
             own = metrics.get("new", {}).get("candidate", {})
+            check_lock()
             number = number or self.registry.add(gate.model, gate.dataset, asdict(gate.config), own)
             gate.require_passed(number)
             return number
@@ -116,7 +117,7 @@ class Cycle:
                 run.tell(f"Nothing is new: version {number} stays current.")
                 return
             news = [
-                f"{name}: {self._diff(run, name, before[name], store) if name in before else 'new'}."
+                self._diff(run, name, before[name], store) if name in before else f"{name}: new."
                 for name, store in stores.items()
                 if store != before.get(name)
             ]
@@ -138,7 +139,7 @@ class Cycle:
         for change, cause, rows in counts:
             run.note("changed_predictions", rows, store=name, change=change, cause=cause)
         parts = ", ".join(f"{rows:,} {change} ({cause})" for change, cause, rows in counts)
-        return f"{parts or 'no change'}; see {path}"
+        return f"{name}: {parts or 'no change'}; see {path}"
 
 
 def _outputs(steps: dict[str, KeptStep]) -> dict[str, str]:

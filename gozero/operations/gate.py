@@ -87,8 +87,8 @@ class Gate:
         ]
 
 
-def promote(registry: Registry, number: int, force: bool) -> None:
-    """By hand, with the gate's settings from when the version was made."""
+def promote_by_hand(registry: Registry, number: int, force: bool) -> None:
+    """With the gate's settings from when the version was made."""
     version, current = registry.version(number), registry.pointer()["current"]
     model, dataset = (registry.folder(version[name]) for name in ("model", "dataset"))
     read_manifest(model, "model")

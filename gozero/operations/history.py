@@ -95,7 +95,7 @@ class Run:
 
     @contextmanager
     def step(self, name: str) -> Iterator[dict[str, Any]]:
-        entry = {"step": name, "status": "running", "seconds": None}
+        entry: dict[str, Any] = {"step": name, "status": "running", "seconds": None}
         self.record["steps"].append(entry)
         self._step, self._first, self._retries, started = name, None, 0, time.monotonic()
         self.note("retries", 0)

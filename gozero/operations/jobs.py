@@ -13,7 +13,7 @@ from gozero.operations.spec import STEPS, Spec
 from gozero.operations.steps import Step
 
 
-def run(spec: Spec) -> None:
+def perform(spec: Spec) -> None:
     with history.recorded(spec.folder, spec.name, Pusher(spec)) as current:
         if spec.fetch:
             with current.step("fetch"):

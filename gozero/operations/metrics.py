@@ -54,7 +54,7 @@ class Collector:
 
 def registry(specs: Sequence[Spec]) -> CollectorRegistry:
     collectors = CollectorRegistry()
-    collectors.register(Collector(specs))  # type: ignore[arg-type]
+    collectors.register(Collector(specs))
     return collectors
 
 
@@ -95,7 +95,7 @@ def _samples(spec: Spec) -> Iterator[Sample]:
 
 def _model_time(spec: Spec) -> Any:
     """Read anew each time, so that it follows a rollback."""
-    models = (
+    models: tuple[Any, ...] = (
         spec.retrain and f"{spec.retrain.registry}@current",
         spec.annotate and spec.annotate.model,
         spec.train and spec.train.output,

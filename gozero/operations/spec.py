@@ -75,7 +75,7 @@ class _UnknownKeyError(ValueError):
         self.key = key
 
 
-class Section(BaseModel, extra="forbid", frozen=True, validate_default=True):
+class Section(BaseModel, extra="forbid", validate_default=True):
     # The settings class that this section is made from, and its fields that name files.
     kind: ClassVar[Any] = None
     paths: ClassVar[frozenset[str]] = frozenset()

@@ -17,7 +17,8 @@ SELECT protein, x.profile AS a, y.profile AS b, CASE
 END AS input
 FROM a.proteins x FULL JOIN b.proteins y USING (protein);
 
-CREATE TABLE pairs AS SELECT row_number() OVER () AS pair, a, b FROM (SELECT DISTINCT a, b FROM members);
+CREATE TABLE pairs AS
+SELECT (row_number() OVER ())::UINTEGER AS pair, a, b FROM (SELECT DISTINCT a, b FROM members);
 
 CREATE TABLE scores AS
 SELECT pair, id, before, after
@@ -62,29 +63,31 @@ SELECT *, false FROM (FROM old EXCEPT (FROM new UNION FROM inherited));
 -- gone explains a fall if the later scores would have been held up by it. The last score of a term
 -- that has become obsolete stands for its later one.
 CREATE TABLE explained AS
-SELECT m.pair, m.id, min(t.term) AS source
-FROM scores s
-JOIN links l USING (id)
-JOIN moved m ON m.pair = s.pair AND m.id = l.ancestor AND m.rose = l.added
-JOIN terms t ON s.id = t.id,
-LATERAL (SELECT if(m.rose OR t.b IS NULL, s.before, s.after) AS implied)
-WHERE implied >= min_score()
-    AND (m.change <> 'changed' OR round(implied - least(m.before, m.after), 9) >= min_change())
+WITH implications AS (
+    SELECT pair, ancestor AS id, added AS rose, id AS source,
+        if(added OR t.b IS NULL, before, after) AS implied
+    FROM scores JOIN links USING (id) JOIN terms t USING (id)
+    WHERE implied >= min_score()
+)
+SELECT pair, id, min(source) AS source
+FROM implications JOIN moved USING (pair, id, rose)
+WHERE change <> 'changed' OR round(implied - least(before, after), 9) >= min_change()
 GROUP BY ALL;
 
 CREATE VIEW reasons AS
 SELECT protein, t.term, t.name, t.aspect, change, before, after, input, CASE
     WHEN t.a IS NULL THEN 'new term'
     WHEN t.b IS NULL THEN coalesce('replaced by ' || successors.name, 'obsolete term')
-    WHEN rose THEN 'now implied by ' || source
-    ELSE 'no longer implied by ' || source
+    WHEN rose THEN 'now implied by ' || s.term
+    ELSE 'no longer implied by ' || s.term
 END AS ontology
 FROM moved
 JOIN pairs p USING (pair)
 JOIN members m ON p.a IS NOT DISTINCT FROM m.a AND p.b IS NOT DISTINCT FROM m.b
 JOIN terms t USING (id)
 LEFT JOIN successors USING (id)
-LEFT JOIN explained USING (pair, id);
+LEFT JOIN explained USING (pair, id)
+LEFT JOIN terms s ON source = s.id;
 
 CREATE VIEW causes AS
 SELECT protein, term, name, aspect, change,

@@ -82,7 +82,7 @@ class Lab:
 
     def run(self):
         """The status of each step."""
-        jobs.run(read_spec(str(self.path)))
+        jobs.perform(read_spec(str(self.path)))
         return {entry["step"]: entry["status"] for entry in self.status()["last"]["steps"]}
 
     def status(self):

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import yaml
 
 from tests.operations.lab import ROOT
@@ -45,10 +45,12 @@ def running(command, ready, folder, env=None):
         assert process.poll() is None, log.read_text()
         yield
     finally:
-        process.terminate()
+        if process.poll() is None:
+            root = psutil.Process(process.pid)
+            for member in [root, *root.children(recursive=True)]:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
         process.wait()
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
 
 
 class Monitoring:

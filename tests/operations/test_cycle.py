@@ -76,7 +76,7 @@ def test_labels_that_are_wrong_but_consistent_are_caught_by_the_old_truth(lab):
     pointer = lab.registry.pointer()
     lab.release(900, change=mislabelled)
     for _ in range(2):
-        with pytest.raises(RefusedError, match="on the old test split. Version 1 stays current"):
+        with pytest.raises(RefusedError, match=r"on the old test split\. Version 1 stays"):
             lab.run()
     (verdict,) = show(lab, 2)["verdicts"]
     own = verdict["metrics"]["new"]

@@ -17,7 +17,7 @@ NEW |= {8: "is_a: X:0"}
 
 
 def write(folder, terms, scores, domains=None, min_score=0.2):
-    """`scores` is {protein: {term number: score}}. Proteins with the same scores share a profile."""
+    """`scores` is {protein: {term number: score}}. The same scores make one profile."""
     stanzas = (f"[Term]\nid: X:{n}\nname: t{n}\n{text}\n\n" for n, text in {0: "", **terms}.items())
     (path := folder.with_suffix(".obo")).write_text("format-version: 1.2\n\n" + "".join(stanzas))
     ontology, folder = Ontology.read(path), str(folder)

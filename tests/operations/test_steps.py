@@ -29,7 +29,7 @@ def job(toy, tmp_path, monkeypatch):
         (tmp_path / "job.yaml").write_text(yaml.safe_dump(merged))
         spec = read_spec("job.yaml")
         planned = [line.split()[0] for line in jobs.plan(spec) if "skip" not in line.split()[1]]
-        jobs.run(spec)
+        jobs.perform(spec)
         steps = history.read_status(spec.folder)["last"]["steps"]
         assert planned == [entry["step"] for entry in steps if entry["status"] != "skipped"]
         return planned
@@ -58,7 +58,9 @@ def test_a_changed_input_replaces_an_output_only_if_the_spec_says_so(job, tmp_pa
 
     runs = rows("history", "gozero-state")
     assert sorted(run["status"] for run in runs) == ["failed", "succeeded", "succeeded"]
-    sql = "SELECT step, position, message FROM steps s JOIN runs USING (run) WHERE s.status = 'failed'"
+    sql = (
+        "SELECT step, position, message FROM steps JOIN runs USING (run, status) WHERE message > ''"
+    )
     (failure,) = rows("history", "gozero-state", sql)
     assert (failure["step"], failure["position"]) == ("annotate", 4)
     assert "differs in inputs" in failure["message"]

@@ -3,7 +3,9 @@
 import csv
 import gzip
 import json
+import os
 import signal
+import socket
 import threading
 from contextlib import contextmanager
 from http.server import ThreadingHTTPServer
@@ -17,7 +19,7 @@ from tests import test_fetch as providers
 from tests import toy as world
 from tests.operations.lab import NEW_TERM, ROOT, WHOLE, Lab, cli, rows, shuffled
 from tests.operations.servers import Monitoring, get, ray_head
-from tests.pipelines.harness import Command, needs, wait_until
+from tests.pipelines.harness import PATIENCE, Command, needs, wait_until
 from tests.pipelines.seaweed import BUCKET, SeaweedFS
 
 pytestmark = pytest.mark.system
@@ -99,9 +101,37 @@ def test_three_releases_through_the_scheduler(toy, tmp_path, monitoring, cluster
     assert [run["status"] for run in history] == ["succeeded", "succeeded", "refused"]
 
 
+def test_a_stopped_scheduler_resumes_its_run_and_outlives_a_killed_one(tmp_path):
+    def fetching():
+        command = Command("schedule", "job.yaml", "--port=0", cwd=tmp_path, env=env)
+        return command, silent.accept()[0]
+
+    env = os.environ | {"no_proxy": "127.0.0.1"}
+    state = tmp_path / "gozero-state"
+    storage.write_json(f"{state}/job/schedule.json", {"since": "2015-01-01T00:00Z"})
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        fetch = {"data": "go", "mirror": "http://{}:{}".format(*silent.getsockname())}
+        spec = {"schedule": {"cron": "0 0 29 2 *"}, "fetch": fetch}
+        (tmp_path / "job.yaml").write_text(json.dumps(spec))
+        for kill in (False, True):
+            scheduler, connection = fetching()
+            with connection:
+                if kill:
+                    psutil.Process(scheduler.process.pid).children()[0].kill()
+                    wait_until(lambda c=scheduler: "ended with status -9" in c.stderr, scheduler)
+                scheduler.process.terminate()
+                scheduler.fails("interrupted", 128 + signal.SIGINT)
+            assert not scheduler.survivors()
+    assert [run["status"] for run in rows("history", state, "FROM runs")] == [
+        "interrupted",
+        "failed",
+    ]
+
+
 def flat_file(proteins):
     entries = (
-        f"ID   {p.id}_TOY   Reviewed;   {len(p.sequence)} AA.\nAC   {p.id};\nOX   NCBI_TaxID=9606;\n"
+        f"ID   {p.id}_TOY   Reviewed;   10 AA.\nAC   {p.id};\nOX   NCBI_TaxID=9606;\n"
         + "".join(f"DR   GO; {term}; F:name; IDA:UniProtKB.\n" for term in p.terms)
         + "".join(f"DR   InterPro; {domain}; Name.\n" for domain in p.domains)
         + f"SQ   SEQUENCE   10 AA;\n     {p.sequence[10:20]}\n//\n"
