@@ -44,6 +44,8 @@ class ClassFeatures(NamedTuple):
             *(ontology.aspect_of == aspect for aspect in range(len(ontology.aspects))),
         ]
         bias = table[:, -1].numpy() + log_odds(ontology, train_count)
+        # An aspect with no training protein is a vocabulary that the ontology imports.
+        bias[(np.bincount(ontology.aspect_of, train_count) == 0)[ontology.aspect_of]] = NEVER
         return cls(np.stack(columns, axis=1, dtype=np.float32), bias, train_count == 0)
 
 
