@@ -1,5 +1,6 @@
 import inspect
 import os
+import socket
 import subprocess
 import sys
 from dataclasses import fields
@@ -87,6 +88,14 @@ def test_missing_s3_credentials_are_explained(tmp_path):
     env |= {"HOME": str(tmp_path), "AWS_EC2_METADATA_DISABLED": "true"}
     env |= {"AWS_ENDPOINT_URL": "http://127.0.0.1:0"}
     Command("query", "s3://bucket/store", "SELECT 1", env=env).fails("Unable to locate credentials")
+
+
+def test_a_dead_cluster_is_reported_at_once(toy_dataset, tmp_path, monkeypatch):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("RAY_ADDRESS", f"127.0.0.1:{reserved.getsockname()[1]}")
+        with pytest.raises(gozero.GozeroError, match="cannot use the Ray cluster"):
+            gozero.train(toy_dataset.path, output=tmp_path)
 
 
 def test_a_closed_pipe_is_silent_and_a_full_stdout_is_an_error(store):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import sys
 import time
 from collections.abc import Iterator
@@ -35,6 +36,7 @@ _EMBEDDED = {
     "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",
 }
+_CONNECT_SECONDS = 15
 _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
 
@@ -108,6 +110,9 @@ def _stop() -> None:
 def _attach(address: str) -> None:
     log.info("Connecting to the Ray cluster at %s", address)
     try:
+        host, _, port = address.rpartition(":")
+        if port.isdigit() and "://" not in host:  # Ray would try a dead address for minutes.
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         ray.init(address, **_QUIET)
-    except ConnectionError as error:
+    except (OSError, ValueError) as error:
         raise GozeroError(f"cannot use the Ray cluster at RAY_ADDRESS={address}: {error}") from None

@@ -13,15 +13,16 @@ pytestmark = pytest.mark.system
 
 
 @pytest.fixture(autouse=True)
-def downloaded():
+def downloaded(monkeypatch):
     hub = pytest.importorskip("huggingface_hub")
     if not isinstance(hub.try_to_load_from_cache(FeaturesConfig.esm, "model.safetensors"), str):
         pytest.skip(f"{FeaturesConfig.esm} has not been downloaded")
-
-
-def test_embeddings_resume_train_a_model_and_score_a_fasta_file(toy, tmp_path, monkeypatch):
-    needs("diamond")
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+
+def test_embeddings_resume_train_a_model_and_score_a_fasta_file(toy, tmp_path):
+    needs("diamond")
     proteins = world.make_proteins(360)
     few = proteins[:80] + proteins[320:]
     options = {"ontology": toy.ontology, "annotations": toy.annotations, "split": toy.split}
