@@ -33,7 +33,7 @@ def wait_until(condition, command=None):
     while not (found := condition()):
         assert time.monotonic() < deadline, "it hangs"
         assert command is None or command.process.poll() is None, command.stderr
-        time.sleep(0.02)
+        time.sleep(0.1)
     return found
 
 
