@@ -14,6 +14,7 @@ import psutil
 import ray
 import ray.data
 from ray._private import node, ray_constants, utils, worker
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gozero.errors import GozeroError
 from gozero.pipelines.sizing import Node
@@ -38,6 +39,7 @@ _EMBEDDED = {
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "600",
 }
 _CONNECT_SECONDS = 15
+_PROBE_SECONDS = 120
 _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
 
@@ -83,6 +85,14 @@ def confined_to_loopback() -> Iterator[None]:
 def nodes() -> list[Node]:
     resources = (entry["Resources"] for entry in ray.nodes() if entry["Alive"])
     return [Node(*(r.get(name, 0) for name in ("CPU", "GPU", "memory"))) for r in resources]
+
+
+def wait_for_losses() -> None:
+    """Ray counts a lost node for a while. Wait until each node has answered or been given up."""
+    probe = ray.remote(num_cpus=0, max_retries=-1)(lambda: None)
+    places = [NodeAffinitySchedulingStrategy(n["NodeID"], False) for n in ray.nodes() if n["Alive"]]
+    answers = [probe.options(scheduling_strategy=place).remote() for place in places]
+    ray.wait(answers, num_returns=len(answers), timeout=_PROBE_SECONDS)
 
 
 def _start() -> None:

@@ -59,6 +59,7 @@ def process_on_ray(
                 )
             log.warning("A worker died; trying %d shard(s) again", len(left))
             telemetry.report("retry", count=len(left))
+            cluster.wait_for_losses()
 
 
 def _round(load: Load, shards: list[int], output: Output, pool: sizing.Pool) -> Iterator[int]:

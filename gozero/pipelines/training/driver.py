@@ -49,6 +49,7 @@ def fit(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, work: s
                 log.warning("Attempt %d of %d failed: %s", attempt, ATTEMPTS, failure)
                 telemetry.report("retry", count=1)
                 last = error
+                cluster.wait_for_losses()
     raise GozeroError(f"training failed: {failure}. Repeat the command to resume") from last
 
 
