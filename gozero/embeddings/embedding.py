@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from gozero import storage
-from gozero.arrays import Array, Column, positions
+from gozero.arrays import Array, positions
 from gozero.errors import GozeroError
 from gozero.manifest import Kind, read_manifest
 from gozero.ontology.document import Term
 from gozero.ontology.normalise import is_auxiliary
+
+Ids: TypeAlias = pa.Array | list[str]
 
 KIND: Kind = "vector set"
 _CLASSES, _RELATIONS = "classes.parquet", "relations.parquet"
@@ -67,13 +69,15 @@ class Embedding:
     def __getitem__(self, term: str) -> Array:
         return np.asarray(self.vectors[_index(self.terms, term, "class")])
 
-    def scores(self, heads: Column, relation: str, tails: Column) -> Array:
+    def scores(self, heads: Ids, relation: str, tails: Ids) -> Array:
         """[head, tail], higher where head ⊑ ∃relation.tail is more plausible.
 
         It is the cosine, or else how deep inside the ball around the tail the moved head lies.
         It is minus infinity for a class that has no vector.
         """
-        rows, columns = positions(heads, self.terms), positions(tails, self.terms)
+        rows, columns = (
+            positions(pa.array(ids, pa.string()), self.terms) for ids in (heads, tails)
+        )
         left, right = self.vectors[rows], self.vectors[columns]
         if self.translates:
             left = left + self.relation_vectors[_index(self.relations, relation, "relation")]

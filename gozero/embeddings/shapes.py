@@ -71,13 +71,13 @@ def _same_translation(r: Tensor, s: Tensor, margin: float) -> Tensor:
 
 
 _BALLS = _losses(el_losses.subclass, _ball_meet, el_losses.disjoint)
+_ROLES: Losses = {
+    Form.SUBROLE: _same_translation,
+    Form.CHAIN: lambda r, s, t, margin: _same_translation(r + s, t, margin),
+}
 LOSSES: dict[str, Losses] = {
     "elem": _BALLS,
-    "emel": _BALLS
-    | {
-        Form.SUBROLE: _same_translation,
-        Form.CHAIN: lambda r, s, t, margin: _same_translation(r + s, t, margin),
-    },
+    "emel": _BALLS | _ROLES,
     # Points are balls of no radius, so this is the distance from head + relation to tail.
     "transe": {Form.NF3: el_losses.subclass_existential},
     "elbe": _losses(_box_subclass, _box_meet, _box_disjoint),

@@ -235,7 +235,7 @@ class _Translator:
             return self._expression(node.first[0])
         if kind == "ObjectHasValue":
             return Some(self._role(node.ope), self._expression(node.i))
-        if self.loose and kind in ("ObjectAllValuesFrom", *_COUNTS) and getattr(node, "n", 1):
+        if self.loose and (kind == "ObjectAllValuesFrom" or (kind in _COUNTS and node.n)):
             return self._some(node)
         raise _OutsideEL(kind)
 

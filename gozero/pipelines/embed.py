@@ -42,7 +42,8 @@ def embed(config: EmbedConfig) -> Embedding:
 
 def read_links(document: Document, files: dict[str, list[str]]) -> dict[str, list[ranking.Links]]:
     """The held-out links of valid and of test. Nothing of the test's reaches validation."""
-    known, links = [ranking.stated_pairs(document.axioms)], {}
+    known = [ranking.stated_pairs(document.axioms)]
+    links: dict[str, list[ranking.Links]] = {}
     for role in (role for role in ("valid", "test") if role in files):
         asked = ranking.stated_pairs(read_merged(files[role]).axioms)
         if not asked:

@@ -85,6 +85,7 @@ def test_the_seed_decides_the_vectors_and_the_files_keep_them(world, tmp_path, m
         read_document(str(world / "train.obo")), {"test": [str(world / "test.obo")]}
     )
     reopened = ranking.measure(Embedding.open(tmp_path / "0").scores, links["test"])
+    assert first.scores(["P:00"], "binds", ["P:01", "unknown"])[0, 1] == -np.inf
     assert reopened == first.manifest["ranking"]["test"]
 
 
@@ -97,6 +98,13 @@ def test_another_job_needs_overwrite_and_bad_input_costs_nothing(world, tmp_path
         embed(world, tmp_path, method="walks", network="bind", overwrite=True)
     assert np.array_equal(Embedding.open(tmp_path).vectors, first.vectors)
     assert embed(world, tmp_path, epochs=2, overwrite=True).manifest["epochs"] == 2
+
+
+@pytest.mark.parametrize("method", ["elbe", "onto2vec"])
+def test_an_ontology_without_relations(tmp_path, method):
+    (tmp_path / "o.obo").write_text("[Term]\nid: A\nis_a: B\n[Term]\nid: B\n[Term]\nid: alone\n")
+    embedding = gozero.embed(tmp_path / "o.obo", method=method, epochs=2, output=tmp_path / "out")
+    assert (embedding.terms.to_pylist(), len(embedding.relations)) == (["A", "B", "alone"], 0)
 
 
 def test_the_command_prints_the_ranking(world, tmp_path):
