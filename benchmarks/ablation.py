@@ -38,18 +38,17 @@ def without(*prefixes: str) -> Change:
     )
 
 
-# The name, the number of members, the seed and the change.
-VARIANTS: list[tuple[str, int, int, Change]] = [
-    ("the default: four members", 4, 0, nullcontext()),
-    ("one member", 1, 0, nullcontext()),
-    ("one member, another seed", 1, 1, nullcontext()),
-    ("one, no axioms", 1, 0, without("class", "some")),
-    ("one, no parts by relation", 1, 0, without("some")),
-    ("one, no words or letters", 1, 0, without("word", "letters")),
-    ("one, no part of a class's own", 1, 0, without("self")),
-    ("one, no descendants", 1, 0, patch.object(publish, "with_zero_shot", lambda table, *_: table)),
-    ("one, no hiding of domains", 1, 0, patch.object(composed, "_HIDE_DOMAIN", 0)),
-    ("one, no species", 1, 0, patch("gozero.model.inputs._MIN_CLADE", 10**9)),
+# The name, the number of members and the change.
+VARIANTS: list[tuple[str, int, Change]] = [
+    ("the default: four members", 4, nullcontext()),
+    ("one member", 1, nullcontext()),
+    ("one, no axioms", 1, without("class", "some")),
+    ("one, no parts by relation", 1, without("some")),
+    ("one, no words or letters", 1, without("word", "letters")),
+    ("one, no part of a class's own", 1, without("self")),
+    ("one, no descendants", 1, patch.object(publish, "with_zero_shot", lambda table, *_: table)),
+    ("one, no hiding of domains", 1, patch.object(composed, "_HIDE_DOMAIN", 0)),
+    ("one, no species", 1, patch("gozero.model.inputs._MIN_CLADE", 10**9)),
 ]
 
 
@@ -84,11 +83,11 @@ def prepared() -> Dataset:
 def measured(number: int) -> dict[str, Any]:
     path = work(f"ablation-{number}.json")
     if not path.exists():
-        _, members, seed, change = VARIANTS[number]
+        _, members, change = VARIANTS[number]
         preset = PRESETS["default"]
         preset = preset if members > 1 else replace(preset, members=1, merged_width=None)
         with change, patch.dict(PRESETS, default=preset):
-            model = train(prepared(), TrainingConfig(seed=seed), work(f"ablation-{number}"))
+            model = train(prepared(), TrainingConfig(), work(f"ablation-{number}"))
         truth = Truth.of_dataset(dataset("full"), "valid", terms=withheld())
         scores = Scorer(model).dense(dataset("full").read("valid"))
         path.write_text(json.dumps(measure_scores(truth, scores).metrics))

@@ -1,6 +1,6 @@
 """Conversions between Arrow columns and numpy or scipy arrays, with no loop over rows."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +9,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def positions(values: Column, vocabulary: Column) -> Array:

@@ -5,7 +5,7 @@ features of the class. Both fold into the class table. Trained and never-annotat
 weights of their own, and so has each kind of evidence.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -74,16 +74,17 @@ class Calibration:
         logits = pairs.product + features.bias[pairs.term]
         zero_shot, weights = features.zero_shot[pairs.term], []
         for rows in (~zero_shot, zero_shot):
-            fitted = _logistic(design[rows], logits[rows], pairs.label[rows], pairs.weight[rows])
-            logits[rows] += design[rows] @ fitted
-            weights.append(fitted.tolist())
+            found = _logistic(design[rows], logits[rows], pairs.label[rows], pairs.weight[rows])
+            logits[rows] += design[rows] @ found
+            weights.append(found.tolist())
+        fitted = cls(*weights)
         rows = ~zero_shot & ~np.isnan(pairs.transferred)
         if not rows.any():
-            return cls(*weights)
+            return fitted
         network, weight = expit(logits[rows]), pairs.weight[rows]
         change, error = pairs.transferred[rows] - network, pairs.label[rows] - network
         blend = (weight * change * error).sum() / ((weight * change**2).sum() + _RIDGE)
-        return cls(*weights, float(np.clip(blend, 0, 1)))
+        return replace(fitted, blend=float(np.clip(blend, 0, 1)))
 
     def apply(self, table: Tensor, features: ClassFeatures) -> Tensor:
         scale, bias = np.ones_like(features.bias), features.bias.copy()

@@ -108,7 +108,8 @@ class Explainer:
     def _paths(self, start: int) -> list[AxiomPath]:
         """The shortest ways to trained terms: along a term's own axioms, or one that names it."""
         names, counts = self.ontology.terms["name"], self.scorer.train_count
-        queue, seen, paths = deque([(start, list[str]())]), {start}, []
+        queue, seen = deque([(start, list[str]())]), {start}
+        paths: list[AxiomPath] = []
         while queue and len(paths) < _MOST_PATHS:
             index, axioms = queue.popleft()
             if counts[index]:

@@ -56,7 +56,7 @@ class LanguageModel:
         transformers.logging.disable_progress_bar()
         try:
             tokenizer = transformers.EsmTokenizer.from_pretrained(self.name)
-            options = {"add_pooling_layer": False, "use_safetensors": True}
+            options: dict[str, Any] = {"add_pooling_layer": False, "use_safetensors": True}
             network: Any = transformers.EsmModel.from_pretrained(self.name, **options)
         except (OSError, ValueError) as error:
             raise GozeroError(f"cannot load the language model {self.name}: {error}") from None

@@ -61,7 +61,11 @@ def fit(
         ):
             history.epochs.append(epoch.metrics)
             history.finished = epoch.last
-            state = {"history": history, "best": epoch.best, "optimisers": trainer.optimisers}
+            state: dict[str, Any] = {
+                "history": history,
+                "best": epoch.best,
+                "optimisers": trainer.optimisers,
+            }
             on_epoch(epoch.metrics, partial(checkpoint.save, network=trainer.network, **state))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +14,7 @@ from gozero.model.saved import SavedModel
 from gozero.model.scorer import Scorer
 from gozero.readers import read_proteins
 
-Proteins = storage.PathLike | pa.Table | Mapping[str, str | Iterable[str]]
+Proteins: TypeAlias = storage.PathLike | pa.Table | Mapping[str, str | Iterable[str]]
 
 
 class Model(SavedModel):

@@ -16,6 +16,12 @@ from gozero.ontology import Ontology
 _SAMPLED_CLASSES = 2500
 
 
+def aspect_weights(ontology: Ontology, train_count: Array) -> Array:
+    """By term. Unweighted, the aspect with the most labels would shape the network for the rest."""
+    labels = np.maximum(np.bincount(ontology.aspect_of, train_count), 1)
+    return np.asarray(np.minimum((labels.max() / labels) ** 0.6, 3)[ontology.aspect_of])
+
+
 def log_odds(ontology: Ontology, train_count: Array) -> Array:
     """Of each class, among the training proteins that are annotated in its aspect."""
     totals = np.zeros(len(ontology.aspects))
@@ -34,6 +40,7 @@ class Objective:
     def __init__(self, ontology: Ontology, train_count: Array, device: torch.device) -> None:
         self.ontology = ontology
         self.prior = torch.as_tensor(log_odds(ontology, train_count), device=device)
+        self.weight = aspect_weights(ontology, train_count)
         self.chance = _sampling_chances(train_count)
 
     def __call__(
@@ -46,7 +53,7 @@ class Objective:
         terms = np.flatnonzero(rng.random(len(chance)) < chance)
         vectors, bias = classes(terms)
         bias = bias + rows_of(self.prior, terms)
-        weights = torch.as_tensor(1 / chance[terms], dtype=torch.float32, device=bias.device)
+        weights = bias.new_tensor(self.weight[terms] / chance[terms])
         # Terms are sorted by aspect, so each aspect is one run of them.
         aspect_of = self.ontology.aspect_of[terms]
         starts = np.flatnonzero(np.diff(aspect_of, prepend=-1))

@@ -23,6 +23,7 @@ from gozero.model.checkpoint import History, best_weights
 from gozero.model.classes import unscorable, with_zero_shot
 from gozero.model.examples import Task
 from gozero.model.networks.ensemble import merge
+from gozero.model.objective import aspect_weights
 from gozero.model.saved import SavedModel
 from gozero.model.validation import Validation
 from gozero.ontology import statistics
@@ -97,8 +98,11 @@ def _write_network(folder: _Folder, task: Task, checkpoint: str) -> dict[str, An
     dataset, preset = task.dataset, task.preset
     members, width = task.members(seed=0), preset.merged_width or preset.width
     nn.ModuleList(members).load_state_dict(best_weights(checkpoint))
-    encoder, table, parts = merge(members, task.sample, dataset.train_count, width)
-    trained = dataset.train_count > 0
+    # Errors in the logits of large classes change more predictions.
+    count = dataset.train_count
+    importance = (count + 1) ** 0.25 * aspect_weights(dataset.ontology, count) ** 0.5
+    encoder, table, parts = merge(members, task.sample, importance, width)
+    trained = count > 0
     if parts:
         table = with_zero_shot(table, dataset.ontology, trained)
         folder.table(saved.PART_NAMES, pa.table({"part": parts.names}))

@@ -175,11 +175,11 @@ class Scorer:
             # Load all that the threads share.
             score(profiles[np.arange(1)], 0)
         with side_by_side(len(tasks), self.device) as each:
-            running = None
+            running: Iterator[pa.Table] = iter(())
             for start in range(0, len(tasks) + group, group):
                 batch = tasks[start : start + group]
                 done, running = running, each(lambda r: score(profiles[np.r_[r]], r.start), batch)
-                if tables := list(done or ()):
+                if tables := list(done):
                     yield pa.concat_tables(tables)
 
     def _kept_rows(self, profiles: Evidence, first: int) -> pa.Table:

@@ -105,7 +105,8 @@ def _start() -> None:
 
 def _stop() -> None:
     """Left to themselves, Ray's workers and the programs that they run outlive it for a while."""
-    started = worker._global_node.all_processes.get("raylet", []) if worker._global_node else []
+    own = worker._global_node
+    started: list[Any] = own.all_processes.get("raylet", []) if own else []
     workers = []
     with suppress(psutil.Error):
         workers = [c for s in started for c in psutil.Process(s.process.pid).children(True)]

@@ -9,7 +9,7 @@ from torch.nn import functional
 from gozero.arrays import lists_to_matrix
 from gozero.model import objective
 from gozero.model.networks.mlp import FreeClasses
-from gozero.model.objective import Objective, log_odds
+from gozero.model.objective import Objective, aspect_weights, log_odds
 from gozero.model.sparse import product
 
 CPU = torch.device("cpu")
@@ -23,11 +23,12 @@ def case(toy_dataset):
     labels[0, ontology.aspect_of == 1] = False
     classes, proteins = FreeClasses(len(ontology), 4), torch.randn(6, 4, requires_grad=True)
     logits = proteins @ classes.table.T + classes.bias + torch.tensor(log_odds(ontology, count))
+    weights = torch.tensor(aspect_weights(ontology, count)).float()
     mask = (count > 0) & [np.isin(ontology.aspect_of, ontology.aspect_of[row]) for row in labels]
     losses = functional.binary_cross_entropy_with_logits(
         logits, torch.tensor(labels).float(), reduction="none"
     )
-    return proteins, sp.csr_array(labels), classes, losses[mask].sum()
+    return proteins, sp.csr_array(labels), classes, (losses * weights)[mask].sum()
 
 
 def test_it_is_cross_entropy_over_trained_classes_and_annotated_aspects(toy_dataset, case):

@@ -64,7 +64,7 @@ def test_batches_do_not_depend_on_how_workers_share_the_proteins(keys, steps, wo
 def test_merged_members_give_their_mean_logit(toy_dataset):
     task = Task(toy_dataset, PRESETS["default"])
     members, terms = task.members(seed=0), np.arange(len(toy_dataset.ontology))
-    encoder, table, _ = merge(members, task.sample, toy_dataset.train_count, width=len(terms))
+    encoder, table, _ = merge(members, task.sample, np.ones(len(terms)), width=len(terms))
     each = [m.encoder(task.sample) @ m.classes(terms)[0].T + m.classes(terms)[1] for m in members]
     merged = encoder(task.sample) @ table[:, :-1].T + table[:, -1]
     torch.testing.assert_close(merged, torch.stack(each).mean(0), atol=1e-3, rtol=0)

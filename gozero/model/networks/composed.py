@@ -20,9 +20,9 @@ from gozero.model.sparse import product, scale_rows, unit_rows
 _HIDE_DOMAIN = 0.25
 _HIDE_SPECIES = 0.1
 _SHORTEN_LINEAGE = 0.2
-_SEQUENCE_ALONE = 0.12
+_SEQUENCE_ALONE = 0.08
 
-_DROPOUT = 0.15
+_DROPOUT = 0.08
 _SEQUENCE_NOISE = 0.5
 _SEQUENCE_SCALE = 0.2
 # The sequence's share of the vector of a protein that also has domains.
@@ -47,14 +47,17 @@ class EvidenceEncoder(Encoder):
         self.offset = nn.Parameter(torch.zeros(shape.hidden))
         self.norm = nn.LayerNorm(shape.hidden)
         self.block = nn.Linear(shape.hidden, shape.hidden)
-        self.output = nn.Linear(shape.hidden, shape.output)
+        self.output = nn.Sequential(
+            nn.LayerNorm(shape.hidden), nn.Linear(shape.hidden, shape.output)
+        )
 
     def initialise(self, sequences: Array | None) -> None:
         for table in (self.domain_table, self.clade_table, self.sequence_table):
             nn.init.normal_(table, std=0.02)
         if sequences is not None:
             spread, centre = torch.std_mean(torch.as_tensor(sequences), dim=0, correction=0)
-            self.centre, self.scale = centre, 1 / (spread + 0.02)
+            self.centre.copy_(centre)
+            self.scale.copy_(1 / (spread + 0.02))
 
     @staticmethod
     def sequence_features(sequences: Column) -> Array:

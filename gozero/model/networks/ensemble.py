@@ -33,14 +33,15 @@ class PartTable:
 
 @torch.no_grad()
 def merge(
-    members: list[Member], sample: Inputs, train_count: Array, width: int
+    members: list[Member], sample: Inputs, importance: Array, width: int
 ) -> tuple[Ensemble, Tensor, PartTable | None]:
     """The encoder, the classes and their parts, which give the members' mean logit.
 
+    The projection is most faithful to the classes of most `importance`.
     The last column of a class's or a part's vector is its bias.
     """
     ensemble = Ensemble([member.encoder for member in members], width)
-    vectors, biases = zip(*(m.classes(np.arange(len(train_count))) for m in members), strict=True)
+    vectors, biases = zip(*(m.classes(np.arange(len(importance))) for m in members), strict=True)
     classes = torch.cat(vectors, dim=1) / len(members)
     to_classes = torch.eye(classes.shape[1], classes.shape[1] + 1)
     if isinstance(ensemble.projection, nn.Linear):
@@ -48,8 +49,7 @@ def merge(
         if sample.sequence is not None:
             variants.append(Inputs(0 * sample.domains, sample.clades, sample.sequence))
         proteins = torch.cat([torch.cat([m.encoder(v) for m in members], 1) for v in variants])
-        # Errors in the logits of large classes change more predictions.
-        weights = torch.as_tensor((train_count + 1.0) ** 0.25, dtype=torch.float32)
+        weights = classes.new_tensor(importance)
         to_proteins, to_classes = _project(proteins, classes * weights[:, None], width)
         mean = proteins.mean(0)
         ensemble.projection.weight.copy_(to_proteins.T)
