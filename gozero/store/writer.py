@@ -51,7 +51,8 @@ def write_shard(folder: str, shard: int, proteins: pa.Table, scores: Iterable[pa
     offset = shard << _PROFILE_BITS
     members = np.bincount(proteins["profile"].drop_null().to_numpy())
     rows = predictions = 0
-    with _scores_writer(storage.join(folder, layout.scores_file(shard))) as writer:
+    path = storage.join(folder, layout.scores_file(shard))
+    with _scores_writer(path) as writer:
         for block in (block for table in _gathered(scores) for block in _blocks(table)):
             rows += len(block)
             predictions += int(members[block["profile"].to_numpy()].sum())
@@ -61,7 +62,9 @@ def write_shard(folder: str, shard: int, proteins: pa.Table, scores: Iterable[pa
     table = _shifted(proteins.cast(schemas.SCORED_PROTEINS), offset).sort_by("protein")
     storage.write_table(
         storage.join(folder, layout.proteins_file(shard)),
-        table.replace_schema_metadata({"counts": json.dumps(counts)}),
+        table.replace_schema_metadata(
+            {"counts": json.dumps(counts), "scores_sha256": storage.sha256(path)}
+        ),
         row_group_size=_PROTEIN_GROUP_ROWS,
         use_dictionary=["taxon", "status", "domains.list.element"],
     )
@@ -71,13 +74,17 @@ def write_shard(folder: str, shard: int, proteins: pa.Table, scores: Iterable[pa
 def finished_shards(folder: str, *, verify: bool = True) -> dict[int, Counts]:
     """The counts of each published shard. A damaged one is left out, to be written again.
 
-    With `verify`, every page is read and checked against its checksum; without, only the footers.
+    With `verify`, the scores are checked against their hash, and the proteins against their pages'
+    checksums; without, only the footers are read.
     """
     finished = {}
     for shard in layout.published_shards(folder):
+        path = storage.join(folder, layout.scores_file(shard))
         try:
             proteins = _footer(storage.join(folder, layout.proteins_file(shard)), verify)
-            scores = _footer(storage.join(folder, layout.scores_file(shard)), verify)
+            scores = _footer(path, verify=False)
+            if verify and storage.sha256(path).encode() != proteins.metadata.get(b"scores_sha256"):
+                raise InputError.at(path, None, "it has changed since it was written")
         except InputError as error:
             logger.warning("Shard %d is not usable: %s", shard, error)
             continue
