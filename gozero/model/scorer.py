@@ -36,7 +36,7 @@ from gozero.ontology.hierarchy import Hierarchy
 from gozero.schemas import Status
 
 # Proteins in one matrix product, in one task of a thread, and about the rows in one table.
-_TILE = {"cpu": 128, "cuda": 8192}
+_TILE = {"cpu": 256, "cuda": 8192}
 _TASK = {"cpu": 1024, "cuda": 32768}
 _TABLE_ROWS = 4_000_000
 
@@ -129,10 +129,10 @@ class Scorer:
         return Hierarchy.of(self.ontology)
 
     def _make_head(self, status: int, terms: bytes) -> Tensor:
-        """The calibrated class table of these columns, where -1 is padding."""
+        """The calibrated class table [width + 1, column], where a term of -1 is padding."""
         columns = np.frombuffer(terms, np.int64)
         table = self._calibration(status).apply(self.table, self.features)
-        return classes.unscorable(table[columns.copy()], columns < 0).to(self.device)
+        return classes.unscorable(table[columns.copy()], columns < 0).T.contiguous().to(self.device)
 
     def _calibration(self, status: int) -> Calibration:
         fitted = self.model.manifest["calibration"]
@@ -222,10 +222,10 @@ class Scorer:
             transferred = (transferred @ self._successors).minimum(1)
         penalty = cache(lambda taxon: self._penalty(taxon, terms))
         size = _TILE[self.device.type]
-        buffer = head.new_empty(min(size, len(vectors)), len(head))
+        buffer = head.new_empty(min(size, len(vectors)), len(terms))
         for start in range(0, len(vectors), size):
             tile = vectors[start : start + size]
-            logits = torch.mm(tile, head.T, out=buffer[: len(tile)])
+            logits = torch.mm(tile, head, out=buffer[: len(tile)])
             if transferred is not None:
                 self._blend(logits, transferred[start : start + size], terms, status)
             taxa = profiles.taxa[start : start + size]

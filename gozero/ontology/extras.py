@@ -1,11 +1,11 @@
-"""The libraries that only `gozero[embeddings]` installs."""
+"""The libraries that only the `embeddings` extra installs."""
 
 import importlib
 from typing import Any
 
 from gozero.errors import GozeroError
 
-INSTALL = "pip install 'gozero[embeddings]'"
+INSTALL = "pip install '.[embeddings]' in a clone of gozero"
 
 
 def import_extra(module: str, purpose: str) -> Any:
