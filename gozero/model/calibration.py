@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 import torch
 from scipy.special import expit
 from torch import Tensor
 
-from gozero.arrays import Array
+from gozero.arrays import Array, positions
 from gozero.model.classes import NEVER
 from gozero.model.objective import log_odds
 from gozero.ontology import Ontology
@@ -30,7 +31,9 @@ class ClassFeatures(NamedTuple):
     zero_shot: Array
 
     @classmethod
-    def of(cls, table: Tensor, ontology: Ontology, train_count: Array) -> Self:
+    def of(cls, table: Tensor, ontology: Ontology, train_count: Array, aspects: list[str]) -> Self:
+        """`aspects` are those that the model was trained with."""
+        aspect_of = positions(ontology.terms["aspect"], pa.array(aspects))
         ancestors, size = ontology.ancestors, np.log1p(train_count)
         sizes = np.where(train_count > 0, size, size.max())[ancestors.indices]
         learned = np.where(table[:, -1].numpy() > NEVER, table[:, -1].numpy(), 0)
@@ -41,7 +44,7 @@ class ClassFeatures(NamedTuple):
             np.minimum.reduceat(sizes, ancestors.indptr[:-1]) / 4,
             np.log(np.bincount(ancestors.indices)) / 2,
             table[:, :-1].norm(dim=1).numpy(),
-            *(ontology.aspect_of == aspect for aspect in range(len(ontology.aspects))),
+            *(aspect_of == aspect for aspect in range(len(aspects))),
         ]
         bias = table[:, -1].numpy() + log_odds(ontology, train_count)
         # An aspect with no training protein is a vocabulary that the ontology imports.

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from gozero.arrays import Array, incidence
+from gozero.arrays import Array, incidence, positions
 from gozero.model.networks.ensemble import PartTable
 from gozero.model.parts import class_parts
 from gozero.model.sparse import product, row_shares
@@ -37,9 +37,10 @@ def successors(old: Ontology, new: Ontology) -> sp.csr_array:
 
 
 def predecessors(old: Ontology, new: Ontology, train_count: Array) -> Array:
-    """Each new term's old index, or -1. Of terms that were merged, the best trained one."""
+    """Each new term's old index, or -1. Itself if trained, or else the best trained merged one."""
     target, source = new.resolve(old.ids), np.full(len(new) + 1, -1)
-    order = np.argsort(train_count, kind="stable")
+    itself = (positions(old.ids, new.ids) >= 0) & (train_count > 0)
+    order = np.lexsort((train_count, itself))
     source[target[order]] = order
     return source[:-1]
 

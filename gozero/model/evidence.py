@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from gozero import diamond, schemas
 from gozero.arrays import Array
 from gozero.config.scoring import ScoringConfig
+from gozero.errors import GozeroError
 from gozero.model.inputs import Inputs, taxa_of
 from gozero.model.saved import SavedModel
 from gozero.model.sparse import row_shares, scale_rows
@@ -49,13 +50,34 @@ def choose(
     return by_domains, has_sequence & usable & (~by_domains | (config.evidence == "both"))
 
 
-def gather(model: SavedModel, config: ScoringConfig, proteins: pa.Table) -> Evidence:
-    """The evidence for `schemas.PROTEINS`, after a search for homologs where one is called for."""
+def gather(
+    model: SavedModel, config: ScoringConfig, proteins: pa.Table, search: bool | None = None
+) -> Evidence:
+    """The evidence for `schemas.PROTEINS`, after a search for homologs where one is called for.
+
+    A run of several shards settles `search` once. Otherwise it depends on what is installed.
+    """
     evidence = available(model, config, proteins)
     sequences = evidence.sequences
-    if sequences.null_count == len(sequences) or not _searches(model, config, evidence):
+    if sequences.null_count == len(sequences) or not uses_homologs(model, config):
+        return evidence
+    if search is None and not (search := diamond.is_installed()):
+        do_without_diamond(config, has_domains=evidence.domains.nnz > 0)
+    if not search:
         return evidence
     return available(model, config, proteins, model.references.search(sequences))
+
+
+def uses_homologs(model: SavedModel, config: ScoringConfig) -> bool:
+    wanted = config.evidence == "both" if model.preset == "cnn" else config.evidence != "domains"
+    return wanted and model.has_references
+
+
+def do_without_diamond(config: ScoringConfig, has_domains: bool) -> None:
+    """Domain input goes on without it. Input that rests on its sequences does not."""
+    if config.evidence != "auto" or not has_domains:
+        raise GozeroError(f"comparing sequences needs DIAMOND, and {diamond.HINT}")
+    log.warning("No homologs are sought for proteins without a known domain: %s", diamond.HINT)
 
 
 def available(
@@ -98,24 +120,24 @@ def network_inputs(model: SavedModel, evidence: Evidence) -> Inputs:
     return Inputs(domains, model.vocabulary.clade_matrix(evidence.taxa), features)
 
 
-def transferred_labels(model: SavedModel, evidence: Evidence) -> sp.csr_array | None:
-    """[protein, term] scores that need no network: DiamondScore (equation 1) or InterPro2GO."""
+def transferred_labels(
+    model: SavedModel, evidence: Evidence, successors: sp.csr_array | None = None
+) -> sp.csr_array | None:
+    """[protein, term] scores that need no network: DiamondScore (equation 1) or InterPro2GO.
+
+    `successors` maps the model's terms to those of another release.
+    """
+
+    def current(labels: sp.csr_array) -> sp.csr_array:
+        return labels if successors is None else labels @ successors
+
     if model.preset == "interpro2go":
-        return ((evidence.domains @ model.domain_terms) > 0).astype(np.float32)
+        return ((evidence.domains @ current(model.domain_terms)) > 0).astype(np.float32)
     shares = _homolog_shares(model, evidence)
-    return None if shares is None else shares @ model.references.labels
+    return None if shares is None else shares @ current(model.references.labels)
 
 
 def _homolog_shares(model: SavedModel, evidence: Evidence) -> sp.csr_array | None:
     if not len(pc.list_flatten(evidence.homologs)):
         return None
     return row_shares(model.references.bitscores(evidence.homologs))
-
-
-def _searches(model: SavedModel, config: ScoringConfig, evidence: Evidence) -> bool:
-    if not model.has_references or (model.preset == "cnn" and config.evidence != "both"):
-        return False
-    if config.evidence == "auto" and evidence.domains.nnz and not diamond.is_installed():
-        log.warning("No homologs are sought for proteins without a known domain: %s", diamond.HINT)
-        return False
-    return True

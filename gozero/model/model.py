@@ -1,15 +1,16 @@
 """A trained model, for use from Python."""
 
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from gozero import schemas, storage
 from gozero.config.scoring import Evidence, ScoringConfig
-from gozero.errors import ConfigError
 from gozero.model.saved import SavedModel
 from gozero.model.scorer import Scorer
 from gozero.readers import read_proteins
@@ -64,22 +65,19 @@ class Model(SavedModel):
 
 
 def _as_table(proteins: Proteins) -> pa.Table:
-    if isinstance(proteins, pa.Table):
-        blank = {f.name: pa.nulls(len(proteins), f.type) for f in schemas.PROTEINS}
-        given = {name: proteins[name] for name in proteins.column_names if name in blank}
-        if "protein" not in given or not given.keys() & {"domains", "sequence"}:
-            raise ConfigError("the table needs a column `protein`, and `domains` or `sequence`")
-        return pa.table(blank | given).cast(schemas.PROTEINS)
+    """A table goes through the readers as a file does, so it is checked and spelled the same."""
     if isinstance(proteins, Mapping):
-        rows = [_row(id, known) for id, known in proteins.items()]
-        return pa.Table.from_pylist(rows, schema=schemas.PROTEINS)
-    return pa.concat_tables(read_proteins([storage.absolute(proteins)]))
-
-
-def _row(id: str, known: str | Iterable[str]) -> dict[str, Any]:
-    if not isinstance(known, str):
-        return {"protein": id, "domains": sorted(set(known))}
-    sequence = "".join(known.split()).rstrip("*.").upper()
-    if not (sequence.isascii() and sequence.isalpha()):
-        raise ConfigError(f"{id}: {known[:30]!r} is not a sequence. Give domains as a list")
-    return {"protein": id, "domains": [], "sequence": sequence}
+        rows = [
+            {"protein": id, "sequence": known}
+            if isinstance(known, str)
+            else {"protein": id, "domains": list(known)}
+            for id, known in proteins.items()
+        ]
+        proteins = pa.Table.from_pylist(rows, schema=schemas.PROTEINS)
+    if not isinstance(proteins, pa.Table):
+        return pa.concat_tables(read_proteins([storage.absolute(proteins)]))
+    if not len(proteins):
+        return schemas.PROTEINS.empty_table()
+    with tempfile.NamedTemporaryFile(prefix="proteins-", suffix=".parquet") as file:
+        pq.write_table(proteins, file.name)
+        return _as_table(file.name)

@@ -49,19 +49,21 @@ class Scorer:
         *,
         ontology: Ontology | None = None,
         device: str = "cpu",
+        search: bool | None = None,
     ) -> None:
         self.model, self.config, self.device = model, config, torch.device(device)
+        self.search = search
         self.ontology, self.wanted = with_classes(ontology or model.ontology, config.terms)
         self.term_statistics, self.table = model.term_statistics, model.classes
         self._successors: sp.csr_array | None = None
         if self.ontology is not model.ontology:
-            self._carry_over()
+            self._carry_over(new_axioms=ontology is not None)
         self.train_count = self.term_statistics["train_count"].to_numpy()
         self._head = cache(self._make_head)
 
     def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
         """`schemas.SCORED_PROTEINS`, and tables of `schemas.SCORES` for their profiles."""
-        evidence = gather(self.model, self.config, proteins)
+        evidence = gather(self.model, self.config, proteins, self.search)
         profile, tables = self.select(evidence)
         columns = [
             proteins["protein"],
@@ -81,7 +83,7 @@ class Scorer:
 
     def dense(self, proteins: pa.Table) -> Array:
         """[protein, term]. A protein with no evidence gets what its species alone suggests."""
-        return self.dense_from(gather(self.model, self.config, proteins))
+        return self.dense_from(gather(self.model, self.config, proteins, self.search))
 
     def dense_from(self, evidence: Evidence) -> Array:
         profiles, profile = self._profiles(evidence, everyone=True)
@@ -99,10 +101,12 @@ class Scorer:
 
     @cached_property
     def features(self) -> ClassFeatures:
-        return ClassFeatures.of(self.table, self.ontology, self.train_count)
+        return ClassFeatures.of(
+            self.table, self.ontology, self.train_count, self.model.ontology.aspects
+        )
 
-    def _carry_over(self) -> None:
-        """Trained terms keep their vectors. All others are composed from the new axioms."""
+    def _carry_over(self, new_axioms: bool) -> None:
+        """New terms are composed and, with new axioms, so are all that are not trained."""
         model, ontology = self.model, self.ontology
         old_count = model.term_statistics["train_count"].to_numpy()
         source = classes.predecessors(model.ontology, ontology, old_count)
@@ -113,7 +117,8 @@ class Scorer:
             trained = self.term_statistics["train_count"].to_numpy() > 0
             composed = classes.compose(model.parts, ontology)
             composed[trained] = self.table[trained]
-            self.table = classes.with_zero_shot(composed, ontology, trained)
+            kept = trained if new_axioms else source >= 0
+            self.table[~kept] = classes.with_zero_shot(composed, ontology, trained)[~kept]
 
     @cached_property
     def _encoder(self) -> torch.nn.Module | None:
@@ -171,9 +176,8 @@ class Scorer:
         size = int(np.clip(_TABLE_ROWS / 4 / width, 16, _TASK[self.device.type]))
         tasks, group = self._tasks(profiles, size), max(1, int(_TABLE_ROWS / width / size))
         score = self._wanted_rows if config.terms else self._kept_rows
-        if tasks:
-            # Load all that the threads share.
-            score(profiles[np.arange(1)], 0)
+        for row in np.unique(profiles.status, return_index=True)[1]:
+            score(profiles[np.array([row])], 0)  # Loads all that the threads will share.
         with side_by_side(len(tasks), self.device) as each:
             running: Iterator[pa.Table] = iter(())
             for start in range(0, len(tasks) + group, group):
@@ -217,9 +221,7 @@ class Scorer:
         status = int(profiles.status[0])
         head = self._head(status, terms.astype(np.int64).tobytes())
         vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
-        transferred = transferred_labels(self.model, profiles)
-        if transferred is not None and self._successors is not None:
-            transferred = (transferred @ self._successors).minimum(1)
+        transferred = transferred_labels(self.model, profiles, self._successors)
         penalty = cache(lambda taxon: self._penalty(taxon, terms))
         size = _TILE[self.device.type]
         buffer = head.new_empty(min(size, len(vectors)), len(terms))

@@ -47,7 +47,7 @@ def _parse(ontology: Ontology, text: str) -> list[Conjunct]:
                 "'RELATION some TERM' joined by 'and'"
             )
         conjuncts.append((_relation(ontology, match[1]), _index(ontology, match[2])))
-    if re.search(r"some\s*\([^)]*\sand\s", text, re.IGNORECASE):
+    if re.search(r"some\s*\((\s*\(|[^)]*\sand\s)", text, re.IGNORECASE):
         raise ConfigError(f"cannot read {text!r}: only a single term may follow 'some'")
     return list(dict.fromkeys(conjuncts))
 

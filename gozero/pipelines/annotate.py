@@ -32,7 +32,7 @@ def annotate(config: AnnotateConfig) -> store.Store:
 
     newer = None if config.ontology is None else storage.absolute(config.ontology)
     run = Run(config, model, scoring, Ontology.read(newer) if newer else None)
-    settings = asdict(scoring) | {"shard_size": config.shard_size}
+    settings = asdict(scoring) | {"shard_size": config.shard_size, "diamond": run.search}
     settings |= {"skip_invalid": config.skip_invalid, "ontology": newer and storage.sha256(newer)}
     inputs = hashing.result()
     identity = {"model": run.model.id, "inputs": [file["sha256"] for file in inputs], **settings}

@@ -13,6 +13,7 @@ from gozero.model.evidence import available
 from gozero.model.explanation import Explainer, TermExplanation
 from gozero.ontology.definitions import with_classes
 from gozero.pipelines.load import load_model
+from gozero.readers.cells import accessions
 from gozero.schemas import Status
 
 # Without a term: the best specific one of each aspect, trained and never-annotated.
@@ -50,6 +51,7 @@ def explain(
 ) -> Explanation:
     """Explain one term, or a protein's best. `model` is needed if it has moved since the run."""
     stored = store.Store.open(path)
+    protein = accessions(pa.array([protein]))[0].as_py()
     with store.connect(stored) as connection:
         query = "SELECT * FROM stored.proteins WHERE protein = ?"
         row = connection.sql(query, params=[protein]).to_arrow_table().cast(schemas.SCORED_PROTEINS)

@@ -5,11 +5,13 @@ from scipy.special import expit
 
 from gozero.model.calibration import Calibration, ClassFeatures, Pairs
 
+ASPECTS = ["mf", "bp", "cc"]
+
 
 def test_it_recovers_each_kind_of_class_and_the_blend(toy_dataset):
     rng, size = np.random.default_rng(0), len(toy_dataset.ontology)
     table = torch.tensor(np.c_[np.ones(size), np.zeros(size)], dtype=torch.float32)
-    features = ClassFeatures.of(table, toy_dataset.ontology, toy_dataset.train_count)
+    features = ClassFeatures.of(table, toy_dataset.ontology, toy_dataset.train_count, ASPECTS)
     term, product = rng.integers(size, size=100_000), rng.normal(0, 2, 100_000)
     zero_shot = features.zero_shot[term]
     truth = expit(np.where(zero_shot, 0.5 * product - 3, 1.5 * product + features.bias[term]))
@@ -26,7 +28,7 @@ def test_it_recovers_each_kind_of_class_and_the_blend(toy_dataset):
 
 def test_with_no_data_it_changes_nothing(toy_model):
     count = toy_model.term_statistics["train_count"].to_numpy()
-    features = ClassFeatures.of(toy_model.classes, toy_model.ontology, count)
+    features = ClassFeatures.of(toy_model.classes, toy_model.ontology, count, ASPECTS)
     nothing = Pairs(np.zeros(0, int), *np.zeros((4, 0)))
     fitted = Calibration.fit(nothing, features).apply(toy_model.classes, features)
     assert fitted.numpy() == pytest.approx(Calibration().apply(toy_model.classes, features).numpy())

@@ -1,14 +1,16 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+import gozero
 from gozero import GozeroError, diamond
 from gozero.config.scoring import ScoringConfig
 from gozero.model import Model, Scorer
 from gozero.ontology import Ontology
-from tests.toy import E_COLI, HELD_OUT, HUMAN, NUCLEUS, TERMS, make_proteins
+from tests.toy import E_COLI, HELD_OUT, HUMAN, NUCLEUS, TERMS, make_proteins, write_proteins
 
 PROTEINS = make_proteins(80, seed=5, prefix="Q")
 DOMAINS = {p.id: p.domains for p in PROTEINS}
@@ -118,6 +120,7 @@ def test_a_class_defined_like_a_term_scores_like_it(toy_model):
         ("GO:0900003", "obsolete"),
         ("eats some GO:0005634", "not a relation"),
         ("GO:0005634 or GO:0005575", "cannot read"),
+        ("part_of some ((GO:0005634) and part_of some GO:0005575)", "single term"),
         ("part_of some (GO:0005634 and GO:0005575)", "single term"),
     ],
 )
@@ -149,3 +152,36 @@ def test_a_damaged_file_is_named(toy_model, tmp_path):
     weights.write_bytes(weights.read_bytes()[:-4] + b"\1\2\3\4")
     with pytest.raises(GozeroError, match=r"encoder\.safetensors: damaged"):
         Model.load(copy).predict(DOMAINS)
+
+
+def test_a_mapping_is_spelled_as_a_file_is(toy_model):
+    domain = PROTEINS[0].domains[0]
+    respelled = toy_model.predict({"sp|P12345|NAME": [f"InterPro:{domain}"]})
+    assert respelled.equals(toy_model.predict({"P12345": [domain]}))
+
+
+def test_a_term_keeps_its_vector_when_a_larger_one_is_merged_into_it(
+    toy, toy_model, toy_dataset, tmp_path
+):
+    gone, heir = TERMS["nucleus complex"], TERMS["iron transport"]
+    text = toy.ontology.read_text()
+    text = text.replace(f"id: {gone}\n", f"id: {gone}\nis_obsolete: true\nreplaced_by: {heir}\n")
+    path = tmp_path / "newer.obo"
+    path.write_text(f"{text}\n[Term]\nid: CHEBI:1\nname: iron\nnamespace: chebi\n")
+    newer, proteins = Ontology.read(path), toy_dataset.read("test")
+    before = Scorer(toy_model).dense(proteins)[:, toy_model.ontology.resolve([heir])[0]]
+    after = Scorer(toy_model, ontology=newer).dense(proteins)[:, newer.resolve([heir, "CHEBI:1"])]
+    np.testing.assert_allclose(after, np.c_[before, 0 * before], atol=1e-4)
+
+
+def test_without_diamond_a_shard_of_sequences_does_not_stop_domain_input(
+    toy_model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PATH", "")
+    mixed = PROTEINS[:30] + [replace(p, domains=[]) for p in PROTEINS[30:40]]
+    options = {"model": toy_model, "shard_size": 100, "engine": "local"}
+    path = write_proteins(tmp_path / "mixed.tsv", mixed)
+    store = gozero.annotate(path, output=tmp_path / "store", **options)
+    assert store.manifest["counts"]["scored"] == len(mixed)
+    with pytest.raises(GozeroError, match="apt install diamond-aligner"):
+        gozero.annotate(write_proteins(path, mixed[30:]), output=tmp_path / "other", **options)

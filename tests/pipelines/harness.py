@@ -120,7 +120,9 @@ def files(folder):
     folder = storage.absolute(folder)
     system = storage.filesystem(folder)
     root = folder.removeprefix("s3://")
-    return {name[len(root) + 1 :]: system.cat_file(name) for name in system.find(root)}
+    # SeaweedFS goes on listing a folder that has been emptied.
+    names = [name for name in system.find(root) if name.rstrip("/") != root]
+    return {name[len(root) + 1 :]: system.cat_file(name) for name in names}
 
 
 def assert_same_store(path, expected):

@@ -2,18 +2,19 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from gozero import storage, store
+from gozero import diamond, storage, store
 from gozero.config.annotate import AnnotateConfig
 from gozero.config.scoring import ScoringConfig
 from gozero.errors import GozeroError, InputError
 from gozero.manifest import now
 from gozero.model import Model, Scorer
+from gozero.model.evidence import do_without_diamond, uses_homologs
 from gozero.ontology import Ontology
 from gozero.pipelines.annotation.shards import Shards
 from gozero.pipelines.annotation.survey import Survey
@@ -30,8 +31,11 @@ class Run:
     ) -> None:
         self.config, self.started, self.model = config, now(), Model.load(model)
         device = local_device(config.device)
-        self.scorer = Scorer(self.model, settings, ontology=newer, device=device)
-        self.load = partial(_load, model, self.model.id, settings, newer)
+        # Settled here, so that every shard and every worker does the same.
+        self.search = uses_homologs(self.model, settings) and diamond.is_installed()
+        scorer = partial(Scorer, config=settings, ontology=newer, search=self.search)
+        self.scorer = scorer(self.model, device=device)
+        self.load = partial(_load, model, self.model.id, scorer)
 
     def write(
         self,
@@ -47,6 +51,9 @@ class Run:
             shards = Shards(map(survey.add, batches), config.shard_size, spill)
             listed = rejected.report()
             survey.require_scorable()
+            wanted = survey.counts["by_sequence"] and uses_homologs(self.model, scorer.config)
+            if wanted and not self.search:
+                do_without_diamond(scorer.config, has_domains=survey.counts["by_domains"] > 0)
             log.info("Read %d proteins", sum(shards.sizes))
             findings = survey.report()
             output.begin()
@@ -69,14 +76,12 @@ def _score_shard(scorer: Scorer, proteins: pa.Table, folder: str, shard: int) ->
     store.write_shard(folder, shard, *scorer.annotate(proteins))
 
 
-def _load(
-    path: str, id: str, settings: ScoringConfig, newer: Ontology | None, device: str
-) -> Publish:
+def _load(path: str, id: str, scorer: Callable[..., Scorer], device: str) -> Publish:
     storage.outlast_outages(path)
     model = Model.load(path)
     if model.id != id:
         raise GozeroError(f"{path}: the model was replaced during the run")
-    return partial(_score_shard, Scorer(model, settings, ontology=newer, device=device))
+    return partial(_score_shard, scorer(model, device=device))
 
 
 def _require_complete(folder: str, sizes: list[int]) -> None:

@@ -39,6 +39,8 @@ class Survey:
         by_domains, by_sequence = choose(self.model, self.config, has_known, has_sequence)
         self.counts.update(
             proteins=len(proteins),
+            by_domains=int(by_domains.sum()),
+            by_sequence=int(by_sequence.sum()),
             domains=len(index),
             unknown_domains=int(np.count_nonzero(~known)),
             with_domains=int(np.count_nonzero(np.bincount(rows))),
