@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -49,3 +50,13 @@ def toy_dataset(toy, tmp_path_factory):
 def toy_model(toy_dataset, tmp_path_factory):
     """A `Model` of the default preset, trained without Ray."""
     return train_in_process(toy_dataset, tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(autouse=True)
+def quiet_again():
+    """A command that a test runs in process turns gozero's log on, for that test alone."""
+    logger = logging.getLogger("gozero")
+    handlers, level, propagate = logger.handlers.copy(), logger.level, logger.propagate
+    yield
+    logger.handlers, logger.propagate = handlers, propagate
+    logger.setLevel(level)
