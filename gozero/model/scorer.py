@@ -117,7 +117,7 @@ class Scorer:
             trained = self.term_statistics["train_count"].to_numpy() > 0
             composed = classes.compose(model.parts, ontology)
             composed[trained] = self.table[trained]
-            kept = trained if new_axioms else source >= 0
+            kept = torch.as_tensor(trained if new_axioms else source >= 0)
             self.table[~kept] = classes.with_zero_shot(composed, ontology, trained)[~kept]
 
     @cached_property
