@@ -121,7 +121,7 @@ def test_settings_and_ontologies_that_cannot_work_are_refused(monkeypatch):
         with pytest.raises(GozeroError, match="no axiom"):
             methods.fit(Document(terms={"A": Term("A")}), EmbeddingConfig(method=method))
     monkeypatch.setitem(sys.modules, "gensim.models", None)
-    with pytest.raises(GozeroError, match=r"gozero\[embeddings\]"):
+    with pytest.raises(GozeroError, match=r"install .\.\[embeddings\]"):
         methods.fit(SMALL, EmbeddingConfig(method="walks"))
 
 

@@ -212,7 +212,7 @@ def test_the_reasoner_agrees_with_the_canonical_model(axioms):
 
 def test_the_reasoner_refuses_a_library_that_it_would_crash(monkeypatch):
     monkeypatch.setattr(reasoner, "version", lambda name: "2.0.0")
-    with pytest.raises(GozeroError, match=r"gozero\[embeddings\]"):
+    with pytest.raises(GozeroError, match=r"install .\.\[embeddings\]"):
         reasoner.inferred(Document())
 
 
