@@ -6,7 +6,6 @@ Name sections to run only those: python -m benchmarks.accuracy methods zero-shot
 
 import json
 import sys
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -15,7 +14,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 
 import gozero
 from benchmarks.measure import GO, data, print_table, scratch
@@ -71,16 +69,7 @@ def dataset(name: str) -> Dataset:
 def train(prepared: Dataset, config: TrainingConfig, output: Path) -> Model:
     """The loop that `gozero train` runs on Ray, in this process."""
     if not (output / "manifest.json").exists():
-        with tempfile.TemporaryDirectory() as checkpoint:
-            if fitted := training.needs_fitting(config):
-                training.fit(
-                    *(prepared, config, prepared.shards("train", training.COLUMNS)),
-                    device=torch.device("cpu"),
-                    resume=None,
-                    on_step=lambda done, total: None,
-                    on_epoch=lambda metrics, save: save(checkpoint),
-                )
-            training.finish(prepared, config, checkpoint if fitted else None, str(output), {})
+        training.train_in_process(prepared, config, str(output))
     return Model.load(output)
 
 

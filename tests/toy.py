@@ -5,7 +5,6 @@ terms of their own. No protein is annotated with a `negative regulation` term.
 """
 
 import random
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -137,23 +136,12 @@ def write_toy(folder):
 
 def train_in_process(dataset, output, **settings):
     """A model from the same loop that Ray Train launches."""
-    import torch
 
     from gozero.config.training import TrainingConfig
     from gozero.model import Model, training
 
     config = TrainingConfig(**{"epochs": 10, "batch_size": 64, **settings})
-    with tempfile.TemporaryDirectory() as checkpoint:
-        fitted = training.needs_fitting(config)
-        if fitted:
-            training.fit(
-                *(dataset, config, dataset.shards("train", training.COLUMNS)),
-                device=torch.device("cpu"),
-                resume=None,
-                on_step=lambda done, total: None,
-                on_epoch=lambda metrics, save: save(checkpoint),
-            )
-        training.finish(dataset, config, checkpoint if fitted else None, str(output), {})
+    training.train_in_process(dataset, config, str(output))
     return Model.load(output)
 
 
