@@ -77,8 +77,8 @@ class Truth:
         weights = weights if config.convention == "cafa" else weights * measured
         labels = _only(new, measured | (weights > 0))
         # cafaeval counts a protein that has nothing but a root, and the paper does not.
-        aspects = np.eye(len(ontology.aspects), dtype=bool)[ontology.aspect_of]
-        counted = (new if config.convention == "cafa" else labels) @ aspects
+        present = new if config.convention == "cafa" else labels
+        counted = (present @ ontology.aspect_matrix).toarray()
         ranked = np.flatnonzero(np.bincount(labels.indices, minlength=len(ontology)) * measured)
         if not len(ranked):
             raise GozeroError("the truth has no annotation left to measure, beside roots")

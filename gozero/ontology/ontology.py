@@ -1,8 +1,9 @@
 """An ontology as tables and sparse matrices over its live terms."""
 
+import operator
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -83,6 +84,11 @@ class Ontology:
         """Each term's position in `aspects`."""
         return positions(self.terms["aspect"], pa.array(self.aspects, pa.string()))
 
+    @cached_property
+    def aspect_matrix(self) -> sp.csr_array:
+        """[term, aspect]. `labels @ aspect_matrix` has the aspects of each protein."""
+        return incidence(np.arange(len(self)), self.aspect_of, (len(self), len(self.aspects)))
+
     def resolve(self, ids: Column | list[str]) -> Array:
         """Term indices, through alt ids and replacements; -1 if obsolete or unknown."""
         column = pa.array(ids, pa.string()) if isinstance(ids, list) else ids
@@ -130,15 +136,20 @@ class Ontology:
         return np.asarray(self.ancestors @ chosen)
 
 
+def levels(edges: sp.csr_array) -> Iterator[sp.csr_array]:
+    """The pairs that are 0, 1, 2... steps apart by their shortest path, as boolean matrices."""
+    reach = level = sp.eye_array(edges.shape[0], dtype=bool, format="csr")
+    while True:
+        yield level
+        level = (level @ edges) > reach
+        if not level.nnz:
+            return
+        reach = reach + level
+
+
 def closure(edges: sp.csr_array) -> sp.csr_array:
     """The reflexive and transitive closure of a square boolean matrix."""
-    reach = sp.eye_array(edges.shape[0], dtype=bool, format="csr")
-    frontier = reach
-    while frontier.nnz:
-        frontier = (frontier @ edges) > reach
-        reach = reach + frontier
-    reach.sort_indices()
-    return reach
+    return reduce(operator.add, levels(edges)).sorted_indices()
 
 
 def told_links(axioms: Iterable[Axiom]) -> Iterator[tuple[str, str, str, bool]]:

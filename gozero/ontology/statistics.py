@@ -21,8 +21,7 @@ def term_statistics(ontology: Ontology, labels: sp.csr_array) -> pa.Table:
     count = np.bincount(labels.indices, minlength=len(ontology))
     children = ontology.parents.T.tocsr().astype(np.int32)
     parent_count = np.diff(ontology.parents.indptr)
-    aspect = sp.csr_array(np.eye(len(ontology.aspects), dtype=bool)[ontology.aspect_of])
-    in_aspect = (labels @ aspect).sum(axis=0)[ontology.aspect_of]
+    in_aspect = (labels @ ontology.aspect_matrix).sum(axis=0)[ontology.aspect_of]
     with_parents = np.where(ontology.is_root, count, 0)
     for start in range(0, labels.shape[0], _BLOCK):
         held = labels[start : start + _BLOCK].astype(np.int32) @ children

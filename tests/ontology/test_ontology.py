@@ -6,9 +6,10 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import shortest_path
 
 from gozero.errors import InputError
-from gozero.ontology import Ontology, closure
+from gozero.ontology import Ontology, closure, levels
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import Some, SubClassOf
 from gozero.ontology.statistics import term_statistics
@@ -52,6 +53,14 @@ def test_closure_agrees_with_a_search_even_on_cycles(pairs):
     edges = np.array([[(a, b) in pairs for b in range(SIZE)] for a in range(SIZE)])
     for node, row in enumerate(closure(sp.csr_array(edges)).toarray()):
         assert set(np.flatnonzero(row)) == search(node, lambda n: [b for a, b in pairs if a == n])
+
+
+@given(st.sets(st.tuples(NODES, NODES)))
+def test_levels_are_the_lengths_of_shortest_paths(pairs):
+    edges = sp.csr_array(np.array([[(a, b) in pairs for b in range(SIZE)] for a in range(SIZE)]))
+    steps = shortest_path(edges, unweighted=True)
+    expected = [(steps == n).tolist() for n in np.unique(steps[np.isfinite(steps)])]
+    assert [level.toarray().tolist() for level in levels(edges)] == expected
 
 
 @given(LINKS, NODES)
