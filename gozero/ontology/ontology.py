@@ -114,9 +114,14 @@ class Ontology:
         return incidence(next(ends), next(ends), (len(self), len(self)))
 
     @cached_property
+    def implied(self) -> sp.csr_array:
+        """[term, target] over is_a and part_of, even where a function is part of a process."""
+        return self.edges(PROPAGATING)
+
+    @cached_property
     def parents(self) -> sp.csr_array:
         """[term, parent] over is_a and part_of, within an aspect."""
-        term, parent = self.edges(PROPAGATING).nonzero()
+        term, parent = self.implied.nonzero()
         keep = (self.aspect_of[term] == self.aspect_of[parent]) & (term != parent)
         return incidence(term[keep], parent[keep], (len(self), len(self)))
 

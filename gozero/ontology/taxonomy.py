@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from gozero import storage
 from gozero.arrays import Array, positions
 from gozero.errors import ConfigError
-from gozero.ontology.ontology import PROPAGATING, Ontology, closure
+from gozero.ontology.ontology import Ontology
 from gozero.ontology.taxon_constraints import TAXON_CONSTRAINTS, read_constraints
 from gozero.ontology.taxon_tree import TAXON_TREE, read_tree
 
@@ -78,44 +78,17 @@ class Taxonomy:
 
     def forbidden(self, taxon: int, ontology: Ontology) -> Array:
         """A read-only mask of the terms that cannot occur in `taxon`, descendants included."""
-        return self._over(ontology).inherited(self._violated(taxon))
+        return self._over(ontology).inherited(self.violated(taxon))
 
-    def contradictions(self, ontology: Ontology) -> list[str]:
-        """A sentence for each constraint that bans a term from the only taxa it is said to be in.
+    def constrained(self, ontology: Ontology) -> Array:
+        """The index of each constraint's term, or -1."""
+        return self._over(ontology).terms
 
-        This happens when the constraints were written for another release of the ontology.
-        """
-        terms = self._over(ontology).terms
-        taxa = self.constraints["taxa"].to_pylist()
-        banned = [
-            row
-            for row in np.flatnonzero(self._index.only & (terms >= 0))
-            if all(self.forbidden(taxon, ontology)[terms[row]] for taxon in taxa[row])
-        ]
-        above = closure(self._over(ontology).edges)
-        victims = defaultdict(set)
-        for row in banned:
-            causes = terms[np.frombuffer(self._violated(taxa[row][0]), bool)]
-            for cause in np.intersect1d(causes, above[[terms[row]]].indices):
-                victims[cause].add(terms[row])
-        ids, names = ontology.ids, ontology.terms["name"]
-        return [
-            f"The taxon constraint on {ids[cause]} ({names[cause]}) contradicts those on "
-            f"{len(lost)} term(s) under it, such as {ids[min(lost)]} ({names[min(lost)]}), which "
-            "no species will get. Use constraints of the ontology's release, or remove this one."
-            for cause, lost in victims.items()
-        ]
-
-    def _over(self, ontology: Ontology) -> "_Masks":
-        if ontology not in self._masks:
-            self._masks[ontology] = _Masks(self.constraints, ontology)
-        return self._masks[ontology]
-
-    def _violated(self, taxon: int) -> bytes:
-        """One boolean for each constraint."""
+    def violated(self, taxon: int) -> Array:
+        """For each constraint, whether it bans its term from `taxon`."""
         lineage = self.lineage(taxon)
         if not self.knows(taxon) or not _NOT_ORGANISMS.isdisjoint(lineage):
-            return bytes(len(self.constraints))
+            return np.zeros(len(self.constraints), bool)
         index = self._index
         inside, undecided = np.zeros((2, len(self.constraints)), bool)
         for ancestor in lineage:
@@ -124,7 +97,12 @@ class Taxonomy:
         undecided[index.below.get(lineage[0], [])] = True
         if lineage[-1] != _ROOT:
             undecided[index.outside] = True  # Its ancestors may lie beyond this part of the tree.
-        return np.where(index.only, ~inside & ~undecided, inside).tobytes()
+        return np.where(index.only, ~inside & ~undecided, inside)
+
+    def _over(self, ontology: Ontology) -> "_Masks":
+        if ontology not in self._masks:
+            self._masks[ontology] = _Masks(self.constraints, ontology)
+        return self._masks[ontology]
 
     @cached_property
     def _index(self) -> "_Index":
@@ -177,19 +155,18 @@ class _Masks:
         self.terms = np.append(ontology.resolve(ids), -1)[found]
         if len(found) and (found < 0).all():
             logger.warning("No taxon constraint names a term of this ontology.")
-        # These cross aspects: a function that is part of a process shares its constraints.
-        self.edges = ontology.edges(PROPAGATING)
+        self.edges = ontology.implied
         self.cache: dict[bytes, Array] = {}
 
-    def inherited(self, violated: bytes) -> Array:
-        if violated not in self.cache:
+    def inherited(self, violated: Array) -> Array:
+        if (key := violated.tobytes()) not in self.cache:
             mask = np.zeros(self.edges.shape[0], bool)
-            mask[self.terms[np.frombuffer(violated, bool) & (self.terms >= 0)]] = True
+            mask[self.terms[violated & (self.terms >= 0)]] = True
             while (new := (self.edges @ mask) & ~mask).any():
                 mask |= new
             mask.flags.writeable = False
-            self.cache[violated] = mask
-        return self.cache[violated]
+            self.cache[key] = mask
+        return self.cache[key]
 
 
 def _paths(folder: str) -> list[str]:

@@ -14,7 +14,7 @@ from gozero.config.prepare import PrepareConfig
 from gozero.config.verbs import listed, takes
 from gozero.dataset import DOMAINS_FILE, TAXA_FILE, Dataset
 from gozero.errors import GozeroError
-from gozero.ontology import Ontology, statistics
+from gozero.ontology import Ontology, statistics, taxon_conflicts
 from gozero.ontology.taxonomy import Taxonomy
 from gozero.pipelines import labels
 from gozero.pipelines.output import Output, claim, describe_inputs, fingerprint
@@ -68,8 +68,6 @@ def _build(
     log.info("Read %d live terms of release %s", len(ontology), ontology.release or "(unnamed)")
     species = None if config.taxonomy is None else storage.absolute(config.taxonomy)
     taxonomy = Taxonomy.read(species, files["taxon_constraints"])
-    for contradiction in taxonomy.contradictions(ontology):
-        log.warning("%s", contradiction)
     held_out = np.zeros(0, int)
     if config.hold_out is not None:
         held_out = labels.read_held_out(storage.absolute(config.hold_out), ontology)
@@ -84,7 +82,9 @@ def _build(
     left_out = len(proteins) - sum(map(len, examples.values()))
     if left_out:
         log.info("Left out %d proteins that have no split, or no annotation left", left_out)
+    taxonomy, relaxed = _reconcile(taxonomy, ontology, examples["train"])
     report |= {"left_out_proteins": left_out, "held_out_annotations": removed}
+    report |= {"relaxed_taxon_constraints": relaxed}
 
     output.begin()
     ontology.save(output.folder)
@@ -149,6 +149,21 @@ def _examples(
     order = np.random.default_rng(0).permutation(np.flatnonzero(np.diff(direct.indptr)))
     examples = {name: table.take(order[split[order] == i]) for i, name in enumerate(schemas.SPLITS)}
     return examples, int(hidden.sum())
+
+
+def _reconcile(
+    taxonomy: Taxonomy, ontology: Ontology, train: pa.Table
+) -> taxon_conflicts.Reconciled:
+    annotations = lists_to_matrix(train["annotations"], len(ontology))
+    taxa = train["taxon"].fill_null(0).to_numpy()
+    reconciled = taxon_conflicts.with_annotations(taxonomy, ontology, annotations, taxa)
+    if terms := sorted({constraint["term"] for constraint in reconciled.relaxed}):
+        log.info(
+            "Relaxed the taxon constraints on %d terms, which training proteins or other "
+            "constraints contradict: %s",
+            *(len(terms), ", ".join(terms[:20])),
+        )
+    return reconciled
 
 
 def _require_trainable(examples: dict[str, pa.Table]) -> None:

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gozero.arrays import incidence
 from gozero.errors import GozeroError
-from gozero.ontology import Ontology
+from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import Some, SubClassOf
 from gozero.ontology.taxonomy import Taxonomy
@@ -233,10 +234,58 @@ def test_a_subtree_is_not_taken_to_lie_outside_its_own_ancestors(tmp_path):
     assert banned(Taxonomy.read(tree, [rules]), HUMAN) == set()
 
 
-def test_contradictions_name_the_constraint_above(taxonomy):
-    assert taxonomy.contradictions(ONTOLOGY) == []
-    (sentence,) = taxonomy.contradictions(make_ontology([(5, "is_a", 1)]))
-    assert "constraint on GO:1 (term 1)" in sentence and "such as GO:5" in sentence
+def constrain(dump, folder, *constraints):
+    rows = (f"GO:{term}\t{kind}_in_taxon\tNCBITaxon:{clade}\n" for term, kind, clade in constraints)
+    return Taxonomy.read(dump, [write(folder, "rules.tsv", "".join(rows))])
+
+
+# Terms 2 and 4 are under 1, and 3 and 5 under 2.
+TREE = make_ontology([(2, "is_a", 1), (4, "is_a", 1), (3, "part_of", 2), (5, "is_a", 2)])
+
+
+def test_a_constraint_yields_to_one_below_it_and_keeps_its_other_branches(dump, tmp_path):
+    given = constrain(dump, tmp_path, (1, "only", ANIMALS), (3, "only", YEAST))
+    assert 3 in banned(given, YEAST, TREE)
+    taxonomy, relaxed = taxon_conflicts.with_itself(given, TREE)
+    assert relaxed == [{"term": "GO:1", "only": True, "taxa": [ANIMALS]}]
+    found = [banned(taxonomy, taxon, TREE) for taxon in (YEAST, HUMAN, COLI)]
+    assert found == [{4}, {3}, {1, 2, 3, 4, 5}]
+
+
+@pytest.mark.parametrize("rule", [(1, "only", BACTERIA), (1, "never", EUKARYOTES)])
+@pytest.mark.parametrize(
+    ("term", "in_yeast", "in_bacteria", "still_banned"),
+    [
+        (1, 3, 0, set()),
+        (3, 3, 50, {4}),
+        (1, 2, 0, {1, 2, 3, 4, 5}),
+        (1, 3, 100, {1, 2, 3, 4, 5}),
+    ],
+)
+def test_a_constraint_yields_to_enough_training_proteins(
+    dump, tmp_path, rule, term, in_yeast, in_bacteria, still_banned
+):
+    taxa = np.repeat([YEAST, COLI], [in_yeast, in_bacteria])
+    terms = TREE.resolve([f"GO:{term}"] * len(taxa))
+    annotations = incidence(np.arange(len(taxa)), terms, (len(taxa), len(TREE)))
+    given = constrain(dump, tmp_path, rule)
+    taxonomy, _ = taxon_conflicts.with_annotations(given, TREE, annotations, taxa)
+    assert banned(taxonomy, YEAST, TREE) == banned(taxonomy, HUMAN, TREE) == still_banned
+    assert not banned(taxonomy, COLI, TREE)
+
+
+@given(
+    st.lists(st.tuples(TERMS, st.just("is_a"), TERMS), max_size=8),
+    st.lists(st.tuples(TERMS, st.sampled_from(["only", "never"]), TAXA), min_size=1, max_size=5),
+)
+def test_relaxing_bans_nothing_new_and_leaves_each_term_its_own_taxon(dump, links, constraints):
+    ontology = make_ontology(links)
+    given = constrain(dump, Path(dump).parent, *constraints)
+    taxonomy, _ = taxon_conflicts.with_itself(given, ontology)
+    for taxon in PARENTS:
+        assert banned(taxonomy, taxon, ontology) <= banned(given, taxon, ontology)
+    for term, kind, clade in constraints:
+        assert kind == "never" or term not in banned(taxonomy, clade, ontology)
 
 
 def test_saving_and_loading(taxonomy, tmp_path):
@@ -256,3 +305,7 @@ def test_real_constraints(data, go):
     terms = go.resolve(["GO:0005634", "GO:0005730", "GO:0001772", "GO:0001745", "GO:0006412"])
     expected = {83333: [1, 1, 1, 1, 0], 3702: [0, 0, 1, 1, 0], 10090: [0, 0, 0, 1, 0]}
     assert {taxon: taxonomy.forbidden(taxon, go)[terms].tolist() for taxon in expected} == expected
+    taxonomy, _ = taxon_conflicts.with_itself(taxonomy, go)
+    assert {taxon: taxonomy.forbidden(taxon, go)[terms].tolist() for taxon in expected} == expected
+    flower_and_heart = go.resolve(["GO:0009908", "GO:0007507"])
+    assert taxonomy.forbidden(3702, go)[flower_and_heart].tolist() == [False, True]

@@ -7,6 +7,7 @@ import pytest
 import gozero
 from gozero import storage
 from gozero.errors import GozeroError
+from gozero.ontology.taxonomy import Taxonomy
 from tests import toy as world
 from tests.pipelines.harness import files
 
@@ -74,6 +75,16 @@ def test_what_was_remapped_and_dropped_is_reported(prepare, toy, tmp_path, caplo
     for reason, id in expected.items():
         assert report[reason] == {"annotations": 1, "commonest": [id]}
         assert id in caplog.text
+
+
+def test_a_taxon_constraint_that_training_contradicts_is_relaxed(prepare, toy, tmp_path):
+    cytosol, rules = world.TERMS["cytosol"], tmp_path / "only_in_taxon.tsv"
+    rules.write_text(toy.taxon_constraints.read_text() + f"{cytosol}\tNCBITaxon:2759\n")
+    dataset = prepare(taxonomy=toy.taxonomy, taxon_constraints=rules)
+    forbidden = Taxonomy.load(dataset.path).forbidden(world.E_COLI, dataset.ontology)
+    assert forbidden[dataset.ontology.resolve([cytosol, world.NUCLEUS])].tolist() == [False, True]
+    relaxed = dataset.manifest["report"]["relaxed_taxon_constraints"]
+    assert relaxed == [{"term": cytosol, "only": True, "taxa": [2759]}]
 
 
 def test_without_a_split_equal_domain_sets_stay_together(prepare, tmp_path):
