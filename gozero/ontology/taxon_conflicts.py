@@ -5,6 +5,7 @@ a term from the very species that have it.
 """
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,11 +41,12 @@ def with_annotations(
 def with_itself(taxonomy: Taxonomy, ontology: Ontology) -> Reconciled:
     """A term that is only in some taxa is possible there, whatever is said of the terms above."""
     terms = taxonomy.constrained(ontology)
+    forbidden = cache(partial(taxonomy.forbidden, ontology=ontology))
     lost = [
         (term, taxon)
         for term, constraint in zip(terms, taxonomy.constraints.to_pylist(), strict=True)
         if term >= 0 and constraint["only"]
-        if all(taxonomy.forbidden(taxon, ontology)[term] for taxon in constraint["taxa"])
+        if all(forbidden(taxon)[term] for taxon in constraint["taxa"])
         for taxon in constraint["taxa"]
     ]
     terms, taxa = np.array(lost, int).reshape(-1, 2).T

@@ -75,7 +75,9 @@ def _build(
     proteins, annotations, report = _read(files, codes, ontology, rejected)
     earlier = config.previous_split
     previous = None if earlier is None else readers.read_split(storage.absolute(earlier))
-    splits, audit = assign_splits(proteins, annotations, split, previous=previous)
+    splits, audit = assign_splits(
+        proteins, annotations, split, previous=previous, taxonomy=taxonomy
+    )
     annotations = usable_annotations(proteins, splits, annotations, split, ontology)
     examples, removed = _examples(proteins, splits, annotations, ontology, held_out)
     _require_trainable(examples)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from gozero import diamond, readers, schemas
 from gozero.errors import GozeroError
 from gozero.ontology import Ontology
+from gozero.ontology.taxonomy import Taxonomy
 from gozero.pipelines.split import assign_splits, usable_annotations
 from gozero.pipelines.split.dates import PROTEIN_BINDING
 from tests.toy import FAMILIES, make_proteins
@@ -92,6 +93,22 @@ def test_species():
     assert audit["proteins"]["valid"] > 0
     assert audit["shared_with_train"]["valid"]["same_domains"] == 0
     assert audit["shared_with_train"]["test"]["same_species"] == 0
+
+
+def test_a_tested_species_takes_its_strains_and_leaves_out_what_may_be_one(toy):
+    rows = [(f"P{taxon}", taxon, [], None) for taxon in (2, 562, 83333, 9606)]
+    splits, _ = assign(rows, "species:562", taxonomy=Taxonomy.read(str(toy.taxonomy)))
+    assert splits == {"P2": None, "P562": "test", "P83333": "test", "P9606": "train"}
+
+
+def test_without_diamond_close_relatives_still_stay_together(monkeypatch):
+    monkeypatch.setattr(diamond, "is_installed", lambda: False)
+    rng = random.Random(0)
+    families = ["".join(rng.choices("ACDEFGHIKLMNPQRSTVWY", k=80)) for _ in range(200)]
+    rows = [(f"{n} {cut}", 1, [], s[cut:]) for cut in (0, 3, 7) for n, s in enumerate(families)]
+    splits, _ = assign([*rows, ("200 short", 1, [], "MKV"), ("201 none", 1, [], None)])
+    assert len({(id.split()[0], split) for id, split in splits.items()}) == 202
+    assert set(splits.values()) == {"train", "valid", "test"}
 
 
 def test_time(tmp_path):

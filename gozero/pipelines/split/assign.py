@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 from gozero import diamond, readers, schemas, storage
 from gozero.arrays import Array, positions
 from gozero.errors import ConfigError, GozeroError, InputError
+from gozero.ontology.taxonomy import Taxonomy
 from gozero.pipelines.split import groups
 from gozero.pipelines.split.audit import audit
 from gozero.pipelines.split.dates import split_by_time
 from gozero.pipelines.split.groups import LEFT_OUT, TEST, TRAIN, UNDECIDED
 from gozero.pipelines.split.policy import PAPER_IDENTITY, USAGE, Groups, Species, Time, parse_policy
+from gozero.pipelines.split.sequences import aligned_pairs, peptide_pairs
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,7 @@ def assign_splits(
     policy: str | None,
     *,
     previous: pa.Table | None = None,
+    taxonomy: Taxonomy | None = None,
 ) -> tuple[pa.Array, dict[str, Any]]:
     """Each protein's split (null if it is left out), and a leakage audit for the manifest.
 
@@ -40,12 +43,16 @@ def assign_splits(
     if rule is None:
         split = _from_file(proteins, policy)
     elif isinstance(rule, Groups):
-        identity = rule.identity
-        pairs = _similar(proteins, identity) if identity else None
-        graph = groups.link(proteins, domains=rule.domains, pairs=pairs)
+        related = _related(proteins, rule)
+        identity, pairs = rule.identity, related if rule.identity else None
+        graph = groups.link(proteins, domains=rule.domains, pairs=related)
         split = groups.spread(proteins, graph, _look_up(proteins, previous, UNDECIDED))
     else:
-        split = _with_validation(proteins, _set_aside(proteins, annotations, rule))
+        if isinstance(rule, Time):
+            split = split_by_time(proteins, annotations, rule)
+        else:
+            split = _by_species(proteins, rule, taxonomy or Taxonomy())
+        split = _with_validation(proteins, split)
         if _has_sequences(proteins) and diamond.is_installed():
             identity, pairs = PAPER_IDENTITY, _similar_to_train(proteins, split)
     names = _NAMES.take(pa.array(split, mask=split == LEFT_OUT))
@@ -56,8 +63,8 @@ def _default_policy(proteins: pa.Table) -> str:
     if not _has_sequences(proteins):
         return "domains"
     if not diamond.is_installed():
-        log.warning("DIAMOND is not installed, so similar sequences may end up in different splits")
-        return "domains"
+        log.warning("DIAMOND is not installed, so only close relatives are kept in one split")
+        return "peptides+domains"
     return f"identity:{PAPER_IDENTITY:g}+domains"
 
 
@@ -82,12 +89,16 @@ def _look_up(proteins: pa.Table, table: pa.Table | None, missing: int) -> Array:
     return np.asarray(np.append(positions(table["split"], _NAMES), missing)[row])
 
 
-def _similar(proteins: pa.Table, identity: float) -> Array:
+def _related(proteins: pa.Table, rule: Groups) -> Array | None:
+    if not (rule.identity or rule.peptides):
+        return None
     if not _has_sequences(proteins):
-        raise GozeroError("a split by identity needs sequences; add a FASTA file to the proteins")
+        raise GozeroError("this split needs sequences; add a FASTA file to the proteins")
     sequences = groups.sequences(proteins)
+    if not rule.identity:
+        return peptide_pairs(sequences)
     log.info("Comparing %s sequences with DIAMOND", f"{len(sequences) - sequences.null_count:,}")
-    return groups.similar_pairs(sequences, sequences, identity)
+    return aligned_pairs(sequences, sequences, rule.identity)
 
 
 def _similar_to_train(proteins: pa.Table, split: Array) -> Array:
@@ -95,17 +106,23 @@ def _similar_to_train(proteins: pa.Table, split: Array) -> Array:
     others, train = (
         pc.if_else(rows, sequences, nothing) for rows in (split > TRAIN, split == TRAIN)
     )
-    return groups.similar_pairs(others, train, PAPER_IDENTITY)
+    return aligned_pairs(others, train, PAPER_IDENTITY)
 
 
-def _set_aside(proteins: pa.Table, annotations: pa.Table, rule: Time | Species) -> Array:
-    if isinstance(rule, Time):
-        return split_by_time(proteins, annotations, rule)
-    taxon = proteins["taxon"].fill_null(0).to_numpy()
-    if absent := sorted(set(rule.test) - set(np.unique(taxon[taxon > 0]).tolist())):
-        raise GozeroError(f"cannot test on species {absent[0]}: no protein has that taxon")
-    # A protein of no known species may be of the tested one.
-    split = np.select([np.isin(taxon, rule.test), taxon == 0], [TEST, LEFT_OUT], UNDECIDED)
+def _by_species(proteins: pa.Table, rule: Species, taxonomy: Taxonomy) -> Array:
+    """A tested taxon takes its strains with it."""
+    taxa, member = np.unique(proteins["taxon"].fill_null(0).to_numpy(), return_inverse=True)
+    lineages = [taxonomy.lineage(taxon) for taxon in taxa]
+    # A protein of no known species, or of a taxon above a tested one, may be of the tested one.
+    tested, doubtful = np.zeros(len(taxa), bool), taxa == 0
+    for taxon in rule.test:
+        current, *above = taxonomy.lineage(taxon)
+        inside = (taxa > 0) & [current in lineage for lineage in lineages]
+        if not inside.any():
+            raise GozeroError(f"cannot test on species {taxon}: no protein has that taxon")
+        tested |= inside
+        doubtful |= [lineage[0] in above for lineage in lineages]
+    split = np.select([tested, doubtful], [TEST, LEFT_OUT], UNDECIDED)[member]
     if UNDECIDED not in split:
         raise GozeroError("a split by species needs another species to train on")
     return split

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from gozero import diamond
 from gozero.arrays import Array, Column, incidence, positions
 
 # A split is its position in `schemas.SPLITS`.
@@ -30,14 +29,6 @@ def sequences(proteins: pa.Table) -> Column:
 def same_as(values: Column) -> Array:
     """The first row that holds each row's value; -1 for a null."""
     return np.where(values.is_valid().to_numpy(zero_copy_only=False), positions(values, values), -1)
-
-
-def similar_pairs(queries: Column, references: Column, identity: float) -> Array:
-    """[2, pair]: the rows of the sequences that DIAMOND aligns at `identity` percent or more."""
-    options = ["--id", str(identity), "--max-target-seqs", "0"]
-    options += ["--sensitive"] if identity < 50 else []
-    hits = diamond.search(queries, references, options=options)
-    return np.stack([hits["query"].to_numpy(), hits["reference"].to_numpy()])
 
 
 def link(proteins: pa.Table, *, domains: bool, pairs: Array | None = None) -> sp.csr_array:

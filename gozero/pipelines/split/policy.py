@@ -6,18 +6,19 @@ from datetime import date
 from gozero.errors import ConfigError
 
 USAGE = (
-    "a file, `domains`, `identity[:PERCENT][+domains]`, `time:DATE[,DATE[,DATE]]` or "
-    "`species:TAXON[,TAXON...]`"
+    "a file, `domains`, `identity[:PERCENT][+domains]`, `peptides[+domains]`, "
+    "`time:DATE[,DATE[,DATE]]` or `species:TAXON[,TAXON...]`"
 )
 PAPER_IDENTITY = 50.0
 
 
 @dataclass(frozen=True)
 class Groups:
-    """Keep together proteins with this percent identity or more, or with the same domains."""
+    """Keep together proteins with the same domains, this percent identity, or a shared peptide."""
 
-    identity: float | None
     domains: bool
+    identity: float | None = None
+    peptides: bool = False
 
 
 @dataclass(frozen=True)
@@ -41,11 +42,14 @@ def parse_policy(text: str) -> Policy | None:
     """None if `text` names no policy, and so is a path."""
     spelling = text.replace(" ", "").lower()
     name, _, value = spelling.removesuffix("+domains").partition(":")
+    domains = spelling.endswith("domains")
     try:
         if spelling == "domains":
-            return Groups(None, True)
+            return Groups(domains)
         if name == "identity":
-            return Groups(_percent(value), spelling.endswith("+domains"))
+            return Groups(domains, identity=_percent(value))
+        if name == "peptides" and not value:
+            return Groups(domains, peptides=True)
         if name == "time":
             return _time([date.fromisoformat(day) for day in value.split(",")])
         if name == "species":
