@@ -16,6 +16,8 @@ from gozero.ontology import Ontology
 from gozero.ontology.hierarchy import Hierarchy
 from gozero.ontology.statistics import term_statistics
 
+_ALL = slice(None)
+
 
 @dataclass(frozen=True, eq=False)
 class Truth:
@@ -96,28 +98,29 @@ class Truth:
         split: str = "test",
         config: MetricConfig | None = None,
         *,
+        rows: Array | slice = _ALL,
         ontology: Ontology | None = None,
         known: sp.csr_array | None = None,
         weights: Array | None = None,
         terms: Sequence[str] | None = None,
     ) -> Self:
-        """Row for row with `dataset.read(split)`, in the dataset's ontology or another."""
+        """These `rows` of `dataset.read(split)`, in the dataset's ontology or another."""
         config, target = config or MetricConfig(), ontology or dataset.ontology
         if not dataset.size(split):
             raise GozeroError(f"{dataset.path}: the {split} split has no proteins")
         index = target.resolve(dataset.ontology.ids)
 
         def annotations(part: str) -> sp.csr_array:
-            rows, items = flatten(dataset.read(part, ["annotations"])["annotations"])
+            proteins, items = flatten(dataset.read(part, ["annotations"])["annotations"])
             shape = (dataset.size(part), len(target))
-            return _only(incidence(rows, index[np.asarray(items)], shape), ~target.is_root)
+            return _only(incidence(proteins, index[np.asarray(items)], shape), ~target.is_root)
 
         own = target is dataset.ontology
         return cls.build(
             target,
-            annotations(split),
+            annotations(split)[rows],
             config,
-            taxa=dataset.read(split, ["taxon"])["taxon"].fill_null(0).to_numpy(),
+            taxa=dataset.read(split, ["taxon"])["taxon"].fill_null(0).to_numpy()[rows],
             known=known,
             training=None if own and config.convention == "cafa" else annotations("train"),
             statistics=dataset.term_statistics if own else None,

@@ -11,7 +11,7 @@ from gozero.errors import GozeroError
 from gozero.evaluation import Truth, measure_scores
 from gozero.ontology import Ontology
 from tests.evaluation.worlds import write_rows
-from tests.toy import HELD_OUT, PROTEINS, TERMS, make_proteins, write_proteins
+from tests.toy import FAMILIES, HELD_OUT, PROTEINS, TERMS, make_proteins, write_proteins
 
 
 @pytest.fixture(scope="module")
@@ -91,6 +91,22 @@ def test_a_dataset_of_a_later_release(toy, toy_dataset, toy_model, tmp_path):
         model=toy_model.path, dataset=toy_dataset.path, ontology=tmp_path / "later.obo"
     )
     assert scored["cc"]["fmax"] == pytest.approx(before["cc"]["fmax"], abs=0.01)
+
+
+def test_what_a_model_learnt_from_another_dataset_is_not_tested(toy, toy_model, tmp_path):
+    def evaluate(*tested, **options):
+        rows = [(f"P{n:05}", "test" if n // FAMILIES in tested else "train") for n in range(400)]
+        split = write_rows(tmp_path / "split.tsv", rows)
+        options |= {"ontology": toy.ontology, "annotations": toy.annotations, "split": split}
+        other = gozero.prepare(toy.proteins, output=tmp_path / "other", overwrite=True, **options)
+        return gozero.evaluate(model=toy_model.path, dataset=other.path)
+
+    # The model trained on round 7 of the families, was selected on round 8, and never saw round 9.
+    assert evaluate(7, 8, 9)["mf"]["proteins"] == FAMILIES
+    with pytest.raises(GozeroError, match="has seen every protein of the test split"):
+        evaluate(7, 8)
+    hold_out = write_rows(tmp_path / "terms.txt", [(TERMS["iron transport"],), (HELD_OUT[0],)])
+    assert evaluate(9, hold_out=hold_out)["bp"]["zero_shot_classes"] == 1
 
 
 def test_a_store_agrees_with_its_model(toy, toy_dataset, toy_model, tmp_path):

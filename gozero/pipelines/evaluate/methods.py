@@ -24,7 +24,7 @@ from gozero.pipelines.evaluate.terms import TermReader
 from gozero.store import Store
 
 if TYPE_CHECKING:
-    from gozero.model import Scorer
+    from gozero.model import Model, Scorer
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +35,11 @@ _STORE_BATCH = 8192
 class ModelFolder:
     path: str
     id: str
+
+    def open(self) -> "Model":
+        from gozero.model import Model
+
+        return Model.load(self.path)
 
 
 @dataclass(frozen=True)
@@ -164,6 +169,6 @@ def _score(
 
 @lru_cache(maxsize=1)
 def _scorer(model: ModelFolder, config: ScoringConfig, ontology: Ontology | None) -> "Scorer":
-    from gozero.model import Model, Scorer
+    from gozero.model import Scorer
 
-    return Scorer(Model.load(model.path), config, ontology=ontology)
+    return Scorer(model.open(), config, ontology=ontology)

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +18,12 @@ from gozero.dataset import Dataset
 from gozero.errors import ConfigError, InputError
 from gozero.evaluation import Truth
 from gozero.ontology import Ontology
-from gozero.pipelines.evaluate.methods import Method, predicted_proteins
+from gozero.pipelines.evaluate.methods import Method, ModelFolder, predicted_proteins
 from gozero.pipelines.evaluate.terms import TermReader
 from gozero.store import Store
+
+if TYPE_CHECKING:
+    from gozero.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -36,22 +40,58 @@ def read_targets(
     config: EvaluateConfig, metrics: MetricConfig, methods: dict[str, Method]
 ) -> Targets:
     ontology = None if config.ontology is None else Ontology.read(config.ontology)
-    if config.dataset is not None:
-        return _from_dataset(config, metrics, Dataset.open(config.dataset), ontology)
-    ids = predicted_proteins(methods.values())
     stores = [method for method in methods.values() if isinstance(method, Store)]
-    if not (ontology or stores):
+    models = [method.open() for method in methods.values() if isinstance(method, ModelFolder)]
+    if config.dataset is not None:
+        targets = _from_dataset(config, metrics, Dataset.open(config.dataset), ontology, models)
+    elif ontology or stores:
+        ids = predicted_proteins(methods.values())
+        targets = _from_files(config, metrics, ontology or stores[0].ontology, stores, ids)
+    else:
         raise ConfigError("--ontology is needed, unless a store or a dataset brings its own")
-    return _from_files(config, metrics, ontology or stores[0].ontology, stores, ids)
+    if config.terms is not None:
+        return targets
+    return targets._replace(truth=_without_trained_classes(targets.truth, [*models, *stores]))
+
+
+def _without_trained_classes(truth: Truth, methods: list["Model | Store"]) -> Truth:
+    """A class is not zero-shot for a method that learnt it from another dataset."""
+    zero_shot = truth.zero_shot
+    for method in methods:
+        trained = method.ontology.ids.filter(method.term_statistics["train_count"].to_numpy() > 0)
+        zero_shot = np.setdiff1d(zero_shot, truth.ontology.resolve(trained))
+    if lost := len(truth.zero_shot) - len(zero_shot):
+        log.warning("%d classes do not count as zero-shot, since a model was trained on them", lost)
+    return replace(truth, zero_shot=zero_shot)
+
+
+def _unseen(proteins: Column, split: str, models: list["Model"]) -> Array:
+    """The rows that no model was trained on and, for a test, that none was selected on."""
+    seen = np.zeros(len(proteins), bool)
+    for model in models:
+        used = model.seen_proteins.filter(pc.field("split") != split)
+        seen |= positions(proteins, used["protein"]) >= 0
+        if len(seen) and seen.all():
+            raise InputError.at(model.path, None, f"it has seen every protein of the {split} split")
+    if seen.any():
+        log.warning("Left out %d %s proteins that a model has already seen", seen.sum(), split)
+    return np.flatnonzero(~seen)
 
 
 def _from_dataset(
-    config: EvaluateConfig, metrics: MetricConfig, dataset: Dataset, ontology: Ontology | None
+    config: EvaluateConfig,
+    metrics: MetricConfig,
+    dataset: Dataset,
+    ontology: Ontology | None,
+    models: list["Model"],
 ) -> Targets:
     ontology = ontology or dataset.ontology
     proteins = dataset.read(config.split, schemas.PROTEINS.names)
+    rows = _unseen(proteins["protein"], config.split, models)
+    proteins = proteins.take(rows)
     truth = Truth.of_dataset(
         *(dataset, config.split, metrics),
+        rows=rows,
         ontology=ontology,
         known=_known(config.known, ontology, proteins["protein"]),
         weights=_weights(config.ia, ontology),
