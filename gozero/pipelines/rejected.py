@@ -18,11 +18,10 @@ class RejectedRecords:
 
     def report(self) -> pa.Table:
         """`schemas.REJECTED`. A file that was read twice has its records listed once."""
-        rows = dict.fromkeys((record.file, record.line, record.reason) for record in self._records)
+        rows = sorted(set(self._records))
         if rows:
             log.warning(
                 "Skipped %d invalid records, listed in rejected.parquet. The first is %s:%s: %s",
-                *(len(rows), *next(iter(rows))),
+                *(len(rows), *rows[0]),
             )
-        records = [dict(zip(schemas.REJECTED.names, row, strict=True)) for row in rows]
-        return pa.Table.from_pylist(records, schemas.REJECTED)
+        return pa.Table.from_pylist([row._asdict() for row in rows], schemas.REJECTED)

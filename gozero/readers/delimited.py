@@ -15,8 +15,9 @@ import pyarrow.parquet as pq
 
 from gozero import storage
 from gozero.arrays import Array, Column
+from gozero.parallel import in_parallel
 from gozero.readers.columns import plain
-from gozero.readers.source import Source
+from gozero.readers.source import Block, Source
 
 BLANKS = " "  # As a delimiter: any run of spaces and tabs.
 PARQUET = "parquet"
@@ -57,12 +58,14 @@ def read_columns(source: Source, layout: Layout, columns: Mapping[str, int]) -> 
     if layout.delimiter == PARQUET:
         yield from _read_parquet(source, columns)
         return
-    for first_line, block in source.blocks(skip=layout.skip):
-        table = Cells(block, layout.delimiter).table(first_line, columns, len(layout.header))
+
+    def parse(block: Block) -> pa.Table:
+        table = Cells(block.text, layout.delimiter).table(block.line, columns, len(layout.header))
         if layout.header:
-            table = _check_against_header(source, table, layout.titles, columns)
-        if len(table):
-            yield table
+            return _check_against_header(source, table, layout.titles, columns)
+        return table
+
+    yield from filter(len, in_parallel(parse, source.blocks(skip=layout.skip)))
 
 
 def substrings(block: bytes, starts: Array, ends: Array) -> pa.StringArray:

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gozero.parallel import in_parallel
 from gozero.readers import cells, documents
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
@@ -25,20 +26,27 @@ _PROTEINS = pa.schema(
 
 def read_tsv(source: Source, layout: Layout) -> Iterator[pa.Table]:
     columns = {"protein": 0, "md5": 1, "signature": 4, "start": 6, "entry": 11}
-    for table in read_columns(source, layout, columns):
+
+    def parse(table: pa.Table) -> pa.Table:
         reason = "an InterProScan row has 11 to 15 columns, and this has {width}"
         table = source.keep(table, pc.greater_equal(table["width"], 11), reason)
         table = from_matches(_checked_matches(source, table), "signature", "entry")
         md5 = pc.ascii_lower(table["md5"])
-        yield put(table, "md5", pc.if_else(pc.equal(pc.binary_length(md5), 32), md5, cells.NO_TEXT))
+        md5 = pc.if_else(pc.equal(pc.binary_length(md5), 32), md5, cells.NO_TEXT)
+        return put(table, "md5", md5)
+
+    return in_parallel(parse, read_columns(source, layout, columns))
 
 
 def read_protein2ipr(source: Source, layout: Layout) -> Iterator[pa.Table]:
     columns = {"protein": 0, "entry": 1, "signature": 3, "start": 4}
-    for table in read_columns(source, layout, columns):
+
+    def parse(table: pa.Table) -> pa.Table:
         reason = "a protein2ipr row has 6 columns, and this has {width}"
         table = source.keep(table, pc.greater_equal(table["width"], 6), reason)
-        yield from_matches(_checked_matches(source, table), "signature", "entry")
+        return from_matches(_checked_matches(source, table), "signature", "entry")
+
+    return in_parallel(parse, read_columns(source, layout, columns))
 
 
 def _checked_matches(source: Source, table: pa.Table) -> pa.Table:

@@ -8,12 +8,13 @@ import pyarrow as pa
 
 from gozero.arrays import Array
 from gozero.readers.delimited import substrings
+from gozero.readers.source import Block
 
 
 class Lines:
-    def __init__(self, block: bytes, first_line: int) -> None:
-        self.block, self.first_line = block, first_line
-        self.bytes = np.frombuffer(block, np.uint8)
+    def __init__(self, block: Block) -> None:
+        self.first_line, self.block = block
+        self.bytes = np.frombuffer(self.block, np.uint8)
         self.ends = np.flatnonzero(self.bytes == ord("\n"))
         self.starts = np.concatenate([[0], self.ends[:-1] + 1])
         self.initials = self.bytes[self.starts]
@@ -23,7 +24,7 @@ class Lines:
         if not np.isin(self.initials, list(b" \t\xef")).any():
             return self
         block = re.sub(rb"(?m)^(?:[ \t]|\xef\xbb\xbf)+", b"", self.block)
-        return type(self)(block, self.first_line)
+        return type(self)(Block(self.first_line, block))
 
     def starting(self, prefix: str) -> Array:
         """Whether each line starts with `prefix`."""

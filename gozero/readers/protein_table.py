@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gozero.arrays import Column, flatten
+from gozero.parallel import in_parallel
 from gozero.readers import cells, columns
 from gozero.readers.cells import put
 from gozero.readers.delimited import Layout, read_columns
@@ -32,11 +33,13 @@ def read_protein_table(source: Source, layout: Layout) -> Iterator[pa.Table]:
         logger.warning(message, source.path)
     headers = sorted(layout.header[index] for index in lists.values())
     listing = None if set(headers) & set(columns.ONE_DOMAIN) else zlib.crc32(repr(headers).encode())
-    for table in read_columns(source, layout, wanted | lists):
-        if lists:
-            table = put(table, "domains", _domains(table.select(list(lists))))
-            table = put(table, "listing", pa.repeat(pa.scalar(listing, pa.int64()), len(table)))
-        yield table
+
+    def with_domains(table: pa.Table) -> pa.Table:
+        table = put(table, "domains", _domains(table.select(list(lists))))
+        return put(table, "listing", pa.repeat(pa.scalar(listing, pa.int64()), len(table)))
+
+    tables = read_columns(source, layout, wanted | lists)
+    return in_parallel(with_domains, tables) if lists else tables
 
 
 def _domains(table: pa.Table) -> Column:

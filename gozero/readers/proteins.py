@@ -1,9 +1,11 @@
 """Proteins from any mix of files."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 
+from gozero.parallel import in_parallel
 from gozero.readers import interproscan, records, uniprot
 from gozero.readers.fasta import read_fasta
 from gozero.readers.formats import Format, detect
@@ -37,7 +39,7 @@ def read_proteins(
     """
     files = expand(paths)
     groups = sort_by_protein(_records([Source(file, on_invalid) for file in files]))
-    return _batches((merge(group, files) for group in groups), batch_size)
+    return _batches(in_parallel(partial(merge, paths=files), groups), batch_size)
 
 
 def _records(sources: list[Source]) -> Iterator[pa.Table]:
@@ -47,11 +49,12 @@ def _records(sources: list[Source]) -> Iterator[pa.Table]:
         if format not in _PARSERS:
             raise source.error(f"this is {format}, which holds annotations, not proteins")
     for number, (source, (format, layout)) in enumerate(zip(sources, formats, strict=True)):
-        rows = 0
-        for table in _PARSERS[format](source, layout):
-            yield records.checked(source, table, number, first=not rows)
-            rows += len(table)
-        if not rows and not source.rejected:
+        tables = filter(len, _PARSERS[format](source, layout))
+        check = partial(records.checked, source, file=number)
+        if first := next(tables, None):
+            yield check(first, first=True)
+            yield from in_parallel(check, tables)
+        elif not source.rejected:
             raise source.error(f"this is {format} with no proteins in it")
 
 

@@ -27,7 +27,7 @@ RECORDS = pa.schema(
 _NUCLEOTIDES = "nucleotides, not amino acids; translate first, for example with Prodigal"
 
 
-def checked(source: Source, table: pa.Table, file: int, *, first: bool) -> pa.Table:
+def checked(source: Source, table: pa.Table, file: int, *, first: bool = False) -> pa.Table:
     """RECORDS from a parser's table, which has `protein`, `line` and what else the format has."""
     table = cells.with_proteins(source, table)
     if "taxon" in table.column_names:

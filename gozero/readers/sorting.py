@@ -4,8 +4,10 @@ import bisect
 import logging
 import os
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice, pairwise
+from contextlib import ExitStack, closing, suppress
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +15,7 @@ import pyarrow.compute as pc
 
 from gozero.arrays import Array, Column
 from gozero.errors import GozeroError
+from gozero.parallel import in_parallel
 
 logger = logging.getLogger(__name__)
 
@@ -21,23 +24,27 @@ RUN_BYTES = 64 << 20
 CHUNK_BYTES = 512 << 10
 FAN_IN = 64
 
+# Where each chunk of a run starts in its file, and its size.
+_Run = list[tuple[int, int]]
+
 
 def sort_by_protein(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Sorted tables. All rows of a protein come in the same table."""
-    runs = _runs(tables, RUN_BYTES)
+    runs = _gathered(tables, RUN_BYTES)
     first = list(islice(runs, 2))
     if len(first) < 2:
-        yield from first
+        yield from map(_sorted, first)
         return
-    with tempfile.TemporaryDirectory(prefix="gozero-sort-") as folder:
-        logger.info("The input is large: grouping it by protein in %s", folder)
-        names = (os.path.join(folder, str(number)) for number in count())
-        paths = [_write(next(names), [first.pop()]) for _ in range(2)]
-        paths += [_write(next(names), [run]) for run in runs]
-        while len(paths) > FAN_IN:
-            groups = [paths[start : start + FAN_IN] for start in range(0, len(paths), FAN_IN)]
-            paths = [_write(next(names), _merge(group)) for group in groups]
-        yield from _merge(paths)
+    logger.info("The input is large: grouping it by protein in %s", tempfile.gettempdir())
+    with ExitStack() as files:
+        spill = files.enter_context(closing(_Spill()))
+        spilled = list(in_parallel(lambda run: spill.write([_sorted(run)]), chain(first, runs)))
+        while len(spilled) > FAN_IN:
+            old, spill = spill, files.enter_context(closing(_Spill()))
+            groups = (spilled[start : start + FAN_IN] for start in range(0, len(spilled), FAN_IN))
+            spilled = [spill.write(_merge(map(old.read, group))) for group in groups]
+            old.close()
+        yield from _merge(map(spill.read, spilled))
 
 
 def group_starts(keys: Column) -> Array:
@@ -46,18 +53,18 @@ def group_starts(keys: Column) -> Array:
     return np.concatenate([np.ones(min(len(keys), 1), bool), changed])
 
 
-def _runs(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
-    """Consecutive tables, joined until they reach `size` bytes, and sorted."""
+def _gathered(tables: Iterable[pa.Table], size: int) -> Iterator[list[pa.Table]]:
+    """Consecutive tables, until they reach `size` bytes."""
     pending: list[pa.Table] = []
     held = 0
     for table in tables:
         pending.append(table)
         held += table.nbytes
         if held >= size:
-            yield _sorted(pending)
-            held = 0
+            yield pending
+            pending, held = [], 0
     if sum(map(len, pending)):
-        yield _sorted(pending)
+        yield pending
 
 
 def _sorted(tables: list[pa.Table]) -> pa.Table:
@@ -69,18 +76,37 @@ def _sorted(tables: list[pa.Table]) -> pa.Table:
     return table if in_order else table.take(pc.sort_indices(keys))
 
 
-def _write(path: str, tables: Iterable[pa.Table]) -> str:
-    chunks = (chunk for table in tables for chunk in _chunks(table))
-    first = next(chunks)
-    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    try:
-        with pa.ipc.new_stream(path, first.schema, options=options) as writer:
-            for chunk in chain([first], chunks):
-                writer.write_table(chunk)
-    except OSError as error:
-        problem = f"cannot write {path} ({error}); set TMPDIR to a folder with more room"
-        raise GozeroError(problem) from None
-    return path
+class _Spill:
+    """Runs in one file that has no name, so that it goes however the process ends."""
+
+    def __init__(self) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        self._lock = threading.Lock()
+
+    def write(self, tables: Iterable[pa.Table]) -> _Run:
+        return [self._append(chunk) for table in tables for chunk in _chunks(table)]
+
+    def read(self, run: _Run) -> Iterator[pa.RecordBatch]:
+        for start, size in run:
+            yield from pa.ipc.open_stream(os.pread(self._file.fileno(), size, start))
+
+    def close(self) -> None:
+        with suppress(OSError):  # A full disk has been reported already.
+            self._file.close()
+
+    def _append(self, chunk: pa.Table) -> tuple[int, int]:
+        content = pa.BufferOutputStream()
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        with pa.ipc.new_stream(content, chunk.schema, options=options) as writer:
+            writer.write_table(chunk)
+        with self._lock:
+            try:
+                span = self._file.tell(), self._file.write(content.getvalue())
+                self._file.flush()
+            except OSError as error:
+                problem = f"cannot write in {tempfile.gettempdir()} ({error})"
+                raise GozeroError(f"{problem}; set TMPDIR to a folder with more room") from None
+        return span
 
 
 def _chunks(table: pa.Table) -> Iterator[pa.Table]:
@@ -91,14 +117,13 @@ def _chunks(table: pa.Table) -> Iterator[pa.Table]:
     return (table[start:end] for start, end in pairwise(bounds))
 
 
-def _merge(paths: list[str]) -> Iterator[pa.Table]:
-    return _runs(_steps(paths), RUN_BYTES // 4)
+def _merge(runs: Iterable[Iterator[pa.RecordBatch]]) -> Iterator[pa.Table]:
+    return in_parallel(_sorted, _gathered(_steps(runs), RUN_BYTES // 4))
 
 
-def _steps(paths: list[str]) -> Iterator[pa.Table]:
+def _steps(runs: Iterable[Iterator[pa.RecordBatch]]) -> Iterator[pa.Table]:
     """At each step, every row up to the smallest last protein of the chunks in hand."""
-    readers = [_read(path) for path in paths]
-    heads = [(next(reader), reader) for reader in readers]
+    heads = [(next(reader), reader) for reader in runs]
     while heads:
         bound = min(chunk["protein"][-1].as_py() for chunk, _ in heads)
         taken, remaining = [], []
@@ -112,9 +137,3 @@ def _steps(paths: list[str]) -> Iterator[pa.Table]:
                 remaining.append((rest, reader))
         heads = remaining
         yield pa.Table.from_batches([pa.concat_batches(taken)])
-
-
-def _read(path: str) -> Iterator[pa.RecordBatch]:
-    with pa.OSFile(path) as file:
-        yield from pa.ipc.open_stream(file)
-    os.remove(path)

@@ -28,6 +28,14 @@ class Rejected(NamedTuple):
     reason: str
 
 
+class Block(NamedTuple):
+    """Whole records as UTF-8 that ends in a newline, and the number of their first line."""
+
+    line: int
+    text: bytes
+
+
+# It is called from several threads, so not in the order of the lines.
 OnInvalid = Callable[[Rejected], None] | None
 
 
@@ -43,8 +51,7 @@ class Source:
         with storage.open_binary(self.path) as file:
             yield io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
 
-    def blocks(self, record_start: str = "", skip: int = 0) -> Iterator[tuple[int, bytes]]:
-        """Whole records as UTF-8 that ends in a newline, with the number of the first line."""
+    def blocks(self, record_start: str = "", skip: int = 0) -> Iterator[Block]:
         boundary = b"\n" + record_start.encode()
         line, rest = skip + 1, b""
         # The next block is decompressed or downloaded while this one is parsed.
@@ -57,12 +64,12 @@ class Source:
                 rest += text.encode()
                 if end := rest.rfind(boundary) + 1:
                     block, rest = rest[:end], rest[end:]
-                    yield line, block
+                    yield Block(line, block)
                     line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 elif len(rest) > MAX_RECORD_SIZE:
                     raise self.error(f"a record is over {MAX_RECORD_SIZE >> 20} MB long", line)
         if rest:
-            yield line, rest.removesuffix(b"\n") + b"\n"
+            yield Block(line, rest.removesuffix(b"\n") + b"\n")
 
     def error(self, problem: str, line: int | None = None) -> InputError:
         """A fault of the whole file, which cannot be skipped."""

@@ -9,14 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gozero.arrays import Array, Column
+from gozero.parallel import in_parallel
 from gozero.readers import cells, documents
 from gozero.readers.columns import DATABASES
 from gozero.readers.delimited import Layout
 from gozero.readers.lines import Lines
-from gozero.readers.source import Source
+from gozero.readers.source import Block, Source
 
 # An entry lists all its domains; see `records.RECORDS`.
 _LISTING = 0
+_ENTRY_START = "ID   "
 _ENTRIES = pa.schema(
     [
         *((name, pa.string()) for name in ("protein", "taxon", "sequence")),
@@ -31,7 +33,8 @@ _ANNOTATIONS = pa.schema(
 
 
 def read_flat(source: Source, layout: Layout) -> Iterator[pa.Table]:
-    for entries in _flat_entries(source):
+    def parse(block: Block) -> pa.Table:
+        entries = _Entries(source, Lines(block))
         count = len(entries.table)
         rows, references = entries.lines_of("DR   ")
         fields = pc.split_pattern(references, "; ", max_splits=2)
@@ -56,11 +59,14 @@ def read_flat(source: Source, layout: Layout) -> Iterator[pa.Table]:
         table = cells.put(table, "length", pc.utf8_length(table["sequence"]))
         whole = pc.equal(table["stated"].cast(pa.int32()), table["length"]).fill_null(True)
         reason = "the sequence of {protein} has {length} residues, and its SQ line says {stated}"
-        yield source.keep(table, whole, reason)
+        return source.keep(table, whole, reason)
+
+    return in_parallel(parse, source.blocks(_ENTRY_START))
 
 
 def read_flat_annotations(source: Source, layout: Layout) -> Iterator[pa.Table]:
-    for entries in _flat_entries(source):
+    for block in source.blocks(_ENTRY_START):
+        entries = _Entries(source, Lines(block))
         rows, references = entries.lines_of("DR   GO;")
         yield pa.table(
             {
@@ -72,16 +78,12 @@ def read_flat_annotations(source: Source, layout: Layout) -> Iterator[pa.Table]:
         )
 
 
-def _flat_entries(source: Source) -> Iterator["_Entries"]:
-    return (_Entries(source, Lines(block, line)) for line, block in source.blocks("ID   "))
-
-
 class _Entries:
     """The complete entries in a block of a flat file. `table` has their `protein` and `line`."""
 
     def __init__(self, source: Source, lines: Lines) -> None:
         self.lines = lines
-        opens = lines.starting("ID   ")
+        opens = lines.starting(_ENTRY_START)
         # The entry that each line belongs to, or -1.
         self.entry = np.cumsum(opens) - 1
         self.count = int(opens.sum())

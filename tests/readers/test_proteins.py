@@ -193,15 +193,14 @@ def test_a_useless_file_is_refused_with_its_cause(save, content, cause):
         read(save(content), on_invalid=lambda _: None)
 
 
-def test_grouping_on_disk_leaves_nothing_behind(save, tmp_path, monkeypatch):
+def test_grouping_on_disk_names_no_file_that_a_kill_would_leave(save, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     path = save(writers.fasta(KINASE._replace(id=f"P{i}") for i in range(30)))
     with tiny_buffers(200):
         batches = readers.read_proteins([path], batch_size=1)
         next(batches)
-        assert os.listdir(tmp_path)
-        batches.close()
-    assert not os.listdir(tmp_path)
+        assert not os.listdir(tmp_path)
+        assert len(list(batches)) == 29
 
 
 def test_folders_and_globs(tmp_path, monkeypatch):
