@@ -7,13 +7,15 @@ CREATE MACRO stored.term_number(given) AS coalesce(
     error('no live term has the id or name ' || given)
 );
 
+CREATE MACRO stored.accession(id) AS regexp_replace(id, '^(?:sp|tr)\|([^|\s]+)(?:\|.*)?$', '\1');
+
 CREATE MACRO specific_terms(protein_id, min_score := 0.3) AS TABLE
 WITH kept AS MATERIALIZED (
     SELECT s.term AS id, s.score
     FROM stored.scores s
     WHERE s.score >= min_score AND s.profile = (
         SELECT if(count(*) > 0, min(profile), error('the store has no protein ' || protein_id))
-        FROM stored.proteins WHERE protein = protein_id
+        FROM stored.proteins WHERE protein = stored.accession(protein_id)
     )
 )
 SELECT term, name, aspect, score, zero_shot
@@ -44,13 +46,18 @@ WHERE s.score >= min_score AND list_contains(t.subsets, if(
 CREATE MACRO stored.log_choose(n, k) AS lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1);
 
 CREATE MACRO enrichment(protein_ids, min_score := 0.3, background := NULL) AS TABLE
-WITH profiles AS MATERIALIZED (
-    SELECT profile, count(*) AS members, count(*) FILTER (listed) AS chosen
-    FROM (
-        SELECT *, protein IN (SELECT unnest(protein_ids::VARCHAR[])) AS listed FROM stored.proteins
+WITH listed AS (SELECT stored.accession(unnest(protein_ids::VARCHAR[])) AS protein),
+named AS (FROM listed UNION SELECT stored.accession(unnest(background::VARCHAR[]))),
+profiles AS MATERIALIZED (
+    SELECT profile, count(*) AS members, count(*) FILTER (protein IN (FROM listed)) AS chosen
+    FROM stored.proteins
+    WHERE profile IS NOT NULL AND (background IS NULL OR protein IN (FROM named)) AND (
+        SELECT if(count(protein) = 0, true, error(
+            'the store has no protein ' || min(protein) || '; it lacks ' || count(protein)
+            || ' of these ids. Give ids as in the view proteins, or leave those out'
+        ))
+        FROM named ANTI JOIN stored.proteins USING (protein)
     )
-    WHERE profile IS NOT NULL
-        AND (background IS NULL OR listed OR protein IN (SELECT unnest(background::VARCHAR[])))
     GROUP BY profile
 ),
 sizes AS (

@@ -30,6 +30,12 @@ def test_proteins_under_takes_an_id_a_name_or_an_alt_id(store, term):
     assert rows(store, f"FROM proteins_under('{term}')") == [("P1", 9606, 0.9), ("P2", 9606, 0.9)]
 
 
+@pytest.mark.parametrize("call", ["specific_terms('{}')", "enrichment(['{}'])"])
+def test_a_uniprot_header_means_its_accession(store, call):
+    plain, header = (rows(store, f"FROM {call.format(id)}") for id in ("P1", "sp|P1|KIN_HUMAN"))
+    assert plain and plain == header
+
+
 def test_a_slim_rolls_up(store):
     assert rows(store, "SELECT protein, name FROM slim('slim', 0.55) ORDER BY ALL") == [
         ("P1", "catalytic activity"),
@@ -44,7 +50,9 @@ def test_a_slim_rolls_up(store):
         ("specific_terms('P9')", "no protein P9"),
         ("proteins_under('GO:9')", "no live term"),
         ("slim('goslim_typo')", "no subset goslim_typo"),
-        ("enrichment(['P3', 'P9'])", "none of these proteins"),
+        ("enrichment(['P3'])", "none of these proteins"),
+        ("enrichment(['P1', 'EGFR', 'TP53'])", "no protein EGFR; it lacks 2 of"),
+        ("enrichment(['P1'], background := ['P2', 'EGFR'])", "no protein EGFR"),
     ],
 )
 def test_a_misspelt_argument_is_not_an_empty_answer(store, call, message):
