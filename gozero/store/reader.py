@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from gozero import storage
+from gozero import schemas, storage
 from gozero.locate import locate
 from gozero.manifest import read_manifest
 from gozero.ontology import Ontology
@@ -45,7 +45,8 @@ class Store:
 
         Profiles are unique in the store, so they do not count from 0.
         """
-        return self._read(layout.proteins_file(shard)), self._read(layout.scores_file(shard))
+        scores = self._read(layout.scores_file(shard)).cast(schemas.SCORES)
+        return self._read(layout.proteins_file(shard)), scores
 
     def _read(self, name: str) -> pa.Table:
         return storage.read_table(storage.join(self.path, name)).replace_schema_metadata()

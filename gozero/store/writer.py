@@ -1,12 +1,14 @@
 """Writes a store: the reference tables, then each shard, then the manifest."""
 
+import hashlib
+import io
 import json
 import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import pairwise
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,7 +20,7 @@ from gozero.arrays import Array
 from gozero.errors import InputError
 from gozero.manifest import write_manifest
 from gozero.ontology import Ontology
-from gozero.store import layout
+from gozero.store import blocks, layout
 
 logger = logging.getLogger(__name__)
 
@@ -26,11 +28,17 @@ Counts = dict[str, int]
 
 COUNTS = ("proteins", "scored", "profiles", "rows", "predictions")
 
-# A scores file is a series of blocks. Each has its own range of profiles and is sorted by term, so
-# a query by protein reads one block, and a query by term about one row group of each block.
-_BLOCK_ROWS = 1 << 21
 _GROUP_ROWS = 1 << 16
 _PROTEIN_GROUP_ROWS = 1 << 15
+_BUFFER_BYTES = 1 << 20
+_PROTEINS_ENCODING = {"use_dictionary": ["taxon", "status", "domains.list.element"]}
+_SCORES_ENCODING = {
+    "write_statistics": ["profile", "term"],
+    "use_dictionary": ["score"],
+    "column_encoding": {"profile": "DELTA_BINARY_PACKED", "most_specific": "PLAIN"},
+    "write_batch_size": _GROUP_ROWS,
+    "max_rows_per_page": _GROUP_ROWS,
+}
 # The shard number is the high half of a stored profile, which makes it unique in the store.
 _PROFILE_BITS = 32
 
@@ -48,26 +56,20 @@ def write_shard(folder: str, shard: int, proteins: pa.Table, scores: Iterable[pa
 
     Of the counts, `rows` are stored once a profile, and `predictions` once a protein.
     """
-    offset = shard << _PROFILE_BITS
+    offset, proteins = shard << _PROFILE_BITS, proteins.cast(schemas.SCORED_PROTEINS)
     members = np.bincount(proteins["profile"].drop_null().to_numpy())
-    rows = predictions = 0
-    path = storage.join(folder, layout.scores_file(shard))
-    with _scores_writer(path) as writer:
-        for block in (block for table in _gathered(scores) for block in _blocks(table)):
-            rows += len(block)
-            predictions += int(members[block["profile"].to_numpy()].sum())
-            writer.write_table(_shifted(block, offset), row_group_size=_GROUP_ROWS)
-    totals = len(proteins), int(members.sum()), int(np.count_nonzero(members)), rows, predictions
-    counts = dict(zip(COUNTS, totals, strict=True))
-    table = _shifted(proteins.cast(schemas.SCORED_PROTEINS), offset).sort_by("protein")
-    storage.write_table(
-        storage.join(folder, layout.proteins_file(shard)),
-        table.replace_schema_metadata(
-            {"counts": json.dumps(counts), "scores_sha256": storage.sha256(path)}
-        ),
-        row_group_size=_PROTEIN_GROUP_ROWS,
-        use_dictionary=["taxon", "status", "domains.list.element"],
-    )
+    path = storage.join(folder, layout.proteins_file(shard))
+    with (
+        _parquet(path, schemas.SCORED_PROTEINS, _PROTEINS_ENCODING) as (writer, _),
+        ThreadPoolExecutor(1) as thread,
+    ):
+        listing = thread.submit(_write_proteins, writer, proteins, offset)
+        path = storage.join(folder, layout.scores_file(shard))
+        rows, sha256 = _write_scores(path, scores, offset, len(members))
+        listing.result()
+        totals = len(proteins), members.sum(), np.count_nonzero(members), rows.sum(), rows @ members
+        counts = dict(zip(COUNTS, map(int, totals), strict=True))
+        writer.add_key_value_metadata({"counts": json.dumps(counts), "scores_sha256": sha256})
     return counts
 
 
@@ -115,57 +117,52 @@ def finish(folder: str, run: Mapping[str, Any], rejected: pa.Table) -> None:
     write_manifest(folder, "store", {**run, "counts": totals, "files": files, "shards": listed})
 
 
+def _write_proteins(writer: pq.ParquetWriter, proteins: pa.Table, offset: int) -> None:
+    index = proteins.schema.get_field_index("profile")
+    proteins = proteins.set_column(index, "profile", pc.add(proteins["profile"], offset))
+    writer.write_table(proteins.sort_by("protein"), row_group_size=_PROTEIN_GROUP_ROWS)
+
+
+def _write_scores(
+    path: str, scores: Iterable[pa.Table], offset: int, profiles: int
+) -> tuple[Array, str]:
+    """The number of rows of each profile, and the file's hash."""
+    rows = np.zeros(profiles, np.int64)
+    with _parquet(path, blocks.SCHEMA, _SCORES_ENCODING) as (writer, file):
+        for block in blocks.arrange(scores, offset):
+            rows[block.first : block.first + len(block.sizes)] += block.sizes
+            writer.write_table(block.rows, row_group_size=_GROUP_ROWS)
+    return rows, file.digest.hexdigest()
+
+
+class _Hashed(io.RawIOBase):
+    """Hashes what passes through, so that a file need not be fetched again for that."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.file, self.digest = file, hashlib.sha256()
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        self.digest.update(content)
+        return self.file.write(content)
+
+
 @contextmanager
-def _scores_writer(path: str) -> Iterator[pq.ParquetWriter]:
-    with (
-        storage.create(path) as file,
-        pq.ParquetWriter(
-            file,
-            schemas.SCORES,
-            compression="zstd",
-            write_page_checksum=True,
-            write_statistics=["profile", "term"],
-            use_dictionary=["score"],
-            column_encoding={"profile": "DELTA_BINARY_PACKED"},
-        ) as writer,
-    ):
-        yield writer
-
-
-def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """The same rows, with small tables put together until they nearly fill a block."""
-    pending: list[pa.Table] = []
-    for table in tables:
-        pending.append(table.cast(schemas.SCORES))
-        if sum(map(len, pending)) > _BLOCK_ROWS * 3 // 4:
-            yield pa.concat_tables(pending).combine_chunks()
-            pending = []
-    if any(map(len, pending)):
-        yield pa.concat_tables(pending).combine_chunks()
-
-
-def _blocks(scores: pa.Table) -> Iterator[pa.Table]:
-    """Blocks of about `_BLOCK_ROWS` rows, each sorted by term and then profile."""
-    profile = scores["profile"].to_numpy()
-    if (profile[1:] < profile[:-1]).any():
-        order = _stable_order(profile)
-        scores, profile = scores.take(order), profile[order]
-    count = max(1, round(len(scores) / _BLOCK_ROWS))
-    firsts = profile[np.arange(count) * len(scores) // count]
-    for start, stop in pairwise([*np.unique(np.searchsorted(profile, firsts)), len(scores)]):
-        block = scores.slice(start, stop - start)
-        yield block.take(_stable_order(block["term"].to_numpy()))
-
-
-def _stable_order(keys: Array) -> Array:
-    # numpy sorts in linear time when the keys fit in 16 bits.
-    keys = keys - keys.min()
-    return np.argsort(keys.astype(np.min_scalar_type(keys.max())), kind="stable")
-
-
-def _shifted(table: pa.Table, offset: int) -> pa.Table:
-    index = table.schema.get_field_index("profile")
-    return table.set_column(index, "profile", pc.add(table["profile"], offset))
+def _parquet(
+    path: str, schema: pa.Schema, encoding: Mapping[str, Any]
+) -> Iterator[tuple[pq.ParquetWriter, _Hashed]]:
+    with storage.create(path) as file:
+        hashed = _Hashed(file)
+        # Without a buffer, each page would wait for Python's lock.
+        with (
+            pa.BufferedOutputStream(pa.PythonFile(hashed, "w"), _BUFFER_BYTES) as stream,
+            pq.ParquetWriter(
+                stream, schema, compression="zstd", write_page_checksum=True, **encoding
+            ) as writer,
+        ):
+            yield writer, hashed
 
 
 def _footer(path: str, verify: bool) -> pq.FileMetaData:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from gozero import schemas
 from gozero.errors import InputError
-from gozero.store import Store, finish, finished_shards, write_shard, writer
+from gozero.store import Store, blocks, finish, finished_shards, write_shard, writer
 
 KINASE = {"GO:0016301": 0.9}
 
@@ -48,7 +48,7 @@ def test_a_shard_reads_back_as_written(
     if shuffled:
         scores = scores.take(np.random.default_rng(seed).permutation(len(scores)))
     part = scores["profile"].to_numpy() // step
-    with mock.patch.object(writer, "_BLOCK_ROWS", block):
+    with mock.patch.object(blocks, "BLOCK_ROWS", block):
         counts = write_shard(folder, 3, proteins, (scores.filter(part == i) for i in range(30)))
     expected = joined(proteins, scores)
     assert joined(*Store(folder, {}).read_shard(3)).equals(expected)
@@ -63,7 +63,7 @@ def test_a_shard_reads_back_as_written(
 
 
 def test_a_look_up_by_profile_or_by_term_can_skip_most_row_groups(tmp_path, monkeypatch):
-    monkeypatch.setattr(writer, "_BLOCK_ROWS", 600)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 600)
     monkeypatch.setattr(writer, "_GROUP_ROWS", 50)
     proteins, scores = random_shard(0, 1000, 12)
     write_shard(str(tmp_path), 0, proteins, [scores])
