@@ -25,7 +25,9 @@ def annotate(config: AnnotateConfig) -> store.Store:
     paths = readers.expand(listed(config.inputs))
     scoring = part(config, ScoringConfig, terms=_terms(config))
     rejected = RejectedRecords(config.skip_invalid)
-    batches = read_ahead(readers.read_proteins(paths, on_invalid=rejected.on_invalid))
+    batches = readers.read_proteins(paths, on_invalid=rejected.on_invalid)
+    if config.overwrite or not storage.list_names(storage.absolute(config.output)):
+        batches = read_ahead(batches)  # In any other case they may never be needed.
     hashing = in_background(lambda: describe_inputs(paths))
     # Importing torch takes longer than reading a proteome, so it waits until that has begun.
     from gozero.pipelines.annotation.run import Run

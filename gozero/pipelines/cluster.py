@@ -16,6 +16,7 @@ import ray.data
 from ray._private import node, ray_constants, utils, worker
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from gozero.config.verbs import Device
 from gozero.errors import GozeroError
 from gozero.pipelines.sizing import Node
 
@@ -44,7 +45,7 @@ _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
 
 @contextmanager
-def ray_session() -> Iterator[None]:
+def ray_session(device: Device = "auto") -> Iterator[None]:
     """Use the Ray that is initialised, or else the one at RAY_ADDRESS, or else start one.
 
     Whoever initialised Ray shuts it down, so nested sessions share a cluster.
@@ -64,6 +65,9 @@ def ray_session() -> Iterator[None]:
             # Ray would replace the program's handler of SIGTERM, and never put it back.
             with mock.patch.object(utils, "set_sigterm_handler"):
                 _start() if embedded else _attach(address)
+            # Another cluster may grow, but this one would wait for ever.
+            if embedded and device == "cuda" and not any(one.gpus for one in nodes()):
+                raise GozeroError("Ray finds no GPU here. To use a cluster's, set RAY_ADDRESS")
         yield
 
 

@@ -28,7 +28,7 @@ def annotate_command(queries, toy_model):
 
     def arguments(output, *options, inputs=queries, model=toy_model.path):
         size = f"--shard-size={SHARD_SIZE}"
-        return "annotate", inputs, "--model", model, "-o", output, size, *options
+        return "annotate", inputs, "--model", model, "-o", output, size, "--engine=ray", *options
 
     return arguments
 

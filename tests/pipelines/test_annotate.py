@@ -59,6 +59,23 @@ def test_proteins_with_no_known_domain_are_marked_and_counted(annotate, caplog):
     assert "IPR999999" in caplog.text
 
 
+def test_a_few_proteins_with_unknown_entries_are_marked_and_many_are_refused(annotate):
+    strange = [replace(protein, domains=["IPR999999"]) for protein in PROTEINS]
+    result = annotate(strange[:2])
+    assert ask(result, "SELECT status FROM proteins") == [("no_known_domain",)] * 2
+    assert not ask(result, PREDICTIONS)
+    for proteins in (strange, [replace(PROTEINS[0], domains=["PF00069"])]):
+        with pytest.raises(GozeroError, match="share almost nothing"):
+            annotate(proteins, output="other")
+
+
+def test_signatures_beside_known_entries_are_not_unknown_domains(annotate):
+    result = annotate([replace(p, domains=[*p.domains, "PF00069"]) for p in PROTEINS])
+    assert ask(result, "SELECT unknown_domain_share FROM runs") == ask(
+        annotate(output="plain"), "SELECT unknown_domain_share FROM runs"
+    )
+
+
 def test_input_in_another_vocabulary_is_refused(annotate, tmp_path):
     pfam = [replace(protein, domains=["PF00069"]) for protein in PROTEINS[1:]]
     with pytest.raises(GozeroError, match=r"share almost nothing.*PF00069.*IPR"):

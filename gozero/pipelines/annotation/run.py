@@ -3,7 +3,9 @@
 import logging
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
+from threading import Event
 from typing import Any
 
 import pyarrow as pa
@@ -16,9 +18,10 @@ from gozero.manifest import now
 from gozero.model import Model, Scorer
 from gozero.model.evidence import do_without_diamond, uses_homologs
 from gozero.ontology import Ontology
+from gozero.parallel import in_parallel
 from gozero.pipelines.annotation.shards import Shards
 from gozero.pipelines.annotation.survey import Survey
-from gozero.pipelines.engine import Publish, local_device, process_shards
+from gozero.pipelines.engine import Finish, Publish, local_device, process_shards
 from gozero.pipelines.output import Output
 from gozero.pipelines.rejected import RejectedRecords
 
@@ -47,8 +50,8 @@ class Run:
     ) -> None:
         """Score all shards but those that are `done`, and finish the store."""
         config, scorer, survey = self.config, self.scorer, Survey(self.model, self.scorer.config)
-        with tempfile.TemporaryFile() as spill:
-            shards = Shards(map(survey.add, batches), config.shard_size, spill)
+        with tempfile.TemporaryFile() as spill, ThreadPoolExecutor(1) as thread:
+            shards = Shards(in_parallel(survey.add, batches), config.shard_size, spill)
             listed = rejected.report()
             survey.require_scorable()
             wanted = survey.counts["by_sequence"] and uses_homologs(self.model, scorer.config)
@@ -57,7 +60,9 @@ class Run:
             log.info("Read %d proteins", sum(shards.sizes))
             findings = survey.report()
             output.begin()
-            store.write_reference(output.folder, scorer.ontology, scorer.term_statistics)
+            reference = thread.submit(
+                store.write_reference, output.folder, scorer.ontology, scorer.term_statistics
+            )
             process_shards(
                 *("Scoring", shards, done, output),
                 here=partial(_score_shard, scorer),
@@ -65,6 +70,7 @@ class Run:
                 engine=config.engine,
                 device=config.device,
             )
+        reference.result()
         _require_complete(output.folder, shards.sizes)
         run = {"model_id": self.model.id, "model_path": self.model.path, "started": self.started}
         run["ontology_release"] = scorer.ontology.release
@@ -72,8 +78,21 @@ class Run:
         store.finish(output.folder, {**run, **description, **findings}, listed)
 
 
-def _score_shard(scorer: Scorer, proteins: pa.Table, folder: str, shard: int) -> None:
-    store.write_shard(folder, shard, *scorer.annotate(proteins))
+def _score_shard(scorer: Scorer, proteins: pa.Table, folder: str, shard: int) -> Finish:
+    """DIAMOND runs at once, in the thread that hears Ctrl-C. The scores are made on demand."""
+    scored, tables = scorer.annotate(proteins)
+
+    def finish(stopped: Event) -> None:
+        store.write_shard(folder, shard, scored, _until(stopped, tables))
+
+    return finish
+
+
+def _until(stopped: Event, tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    for table in tables:
+        if stopped.is_set():
+            raise CancelledError
+        yield table
 
 
 def _load(path: str, id: str, scorer: Callable[..., Scorer], device: str) -> Publish:

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from gozero import schemas
 from gozero.arrays import Array
+from gozero.parallel import in_parallel
 
 # Proteins with the same known domains share a bucket. The last one has those that will be scored
 # from their sequence, which take about `SEQUENCE_WORK` times as long.
@@ -30,11 +31,9 @@ class Shards:
         self._spill = spill
         counts = []
         with pa.ipc.new_file(spill, schemas.PROTEINS) as writer:
-            for proteins, buckets in batches:
-                if len(proteins):
-                    order = np.argsort(buckets.astype(np.uint16), kind="stable")
-                    writer.write_batch(pa.concat_batches(proteins.take(order).to_batches()))
-                    counts.append(np.bincount(buckets, minlength=BUCKETS).astype(np.int32))
+            for batch, sizes in in_parallel(_by_bucket, (b for b in batches if len(b[0]))):
+                writer.write_batch(batch)
+                counts.append(sizes)
         spill.flush()
         # [shard boundary, batch]
         self._edges = _edges(np.array(counts, np.int32).reshape(-1, BUCKETS), shard_size)
@@ -50,6 +49,14 @@ class Shards:
         spans = enumerate(zip(self._edges[shard], self._edges[shard + 1], strict=True))
         slices = [file.get_batch(batch)[start:stop] for batch, (start, stop) in spans]
         return pa.Table.from_batches(slices).combine_chunks()
+
+
+def _by_bucket(batch: tuple[pa.Table, Array]) -> tuple[pa.RecordBatch, Array]:
+    """The proteins in the order of their buckets, and the size of each bucket."""
+    proteins, buckets = batch
+    order = np.argsort(buckets.astype(np.uint16), kind="stable")
+    (rows,) = proteins.take(order).combine_chunks().to_batches()
+    return rows, np.bincount(buckets, minlength=BUCKETS).astype(np.int32)
 
 
 def _edges(counts: Array, shard_size: int) -> Array:

@@ -1,20 +1,26 @@
 """Applies one function to every unfinished shard, in this process or with Ray Data."""
 
 import logging
-from collections.abc import Generator
+import os
+import sys
 from contextlib import closing
 
 import torch
 
 from gozero.config.verbs import Device, Engine
 from gozero.errors import GozeroError
-from gozero.pipelines.engine.job import Load, Publish, Source
+from gozero.pipelines.engine.job import Finish, Load, Publish, Source
+from gozero.pipelines.engine.local import process_here
 from gozero.pipelines.output import Output
 from gozero.pipelines.progress import progress
 
-__all__ = ["Publish", "local_device", "process_shards"]
+__all__ = ["Finish", "Publish", "local_device", "process_shards"]
 
 log = logging.getLogger(__name__)
+
+_SHARDS_WORTH_RAY = 4
+# Threads share Python's lock, so more cores than these go further as separate processes.
+_CORES_OF_ONE_PROCESS = 8
 
 
 def local_device(wanted: Device) -> str:
@@ -36,14 +42,16 @@ def process_shards(
     pending = [shard for shard in range(len(shards)) if shard not in done]
     if not pending:
         return
-    if engine == "ray" or (engine == "auto" and len(shards) > 1):
+    if engine == "ray" or (engine == "auto" and _ray_is_faster(len(shards), len(pending), device)):
         from gozero.pipelines.engine.on_ray import process_on_ray
 
         published = process_on_ray(load, shards, pending, output, device)
     elif device == "cuda" and local_device(device) != "cuda":
-        raise GozeroError("torch finds no GPU here. To use a cluster's, pass --engine ray")
+        raise GozeroError(
+            "torch finds no GPU here. For a cluster's, set RAY_ADDRESS and --engine ray"
+        )
     else:
-        published = _process_here(here, shards, pending, output.folder)
+        published = process_here(here, shards.read, pending, output.folder, local_device(device))
     if done:
         log.info("Resuming: %d of %d shards are done", len(done), len(shards))
     with closing(published), progress(label, "shards") as update:
@@ -53,9 +61,13 @@ def process_shards(
             update(count, len(shards))
 
 
-def _process_here(
-    publish: Publish, shards: Source, pending: list[int], folder: str
-) -> Generator[int, None, None]:
-    for shard in pending:
-        publish(shards.read(shard), folder, shard)
-        yield shard
+def _ray_is_faster(shards: int, pending: int, device: Device) -> bool:
+    """Ray takes seconds to start, so one machine uses it only for what one process cannot reach."""
+    ray = sys.modules.get("ray")
+    if (ray and ray.is_initialized()) or os.environ.get("RAY_ADDRESS"):
+        return shards > 1
+    if pending < _SHARDS_WORTH_RAY:
+        return False
+    if local_device(device) == "cuda":
+        return torch.cuda.device_count() > 1
+    return torch.get_num_threads() > _CORES_OF_ONE_PROCESS

@@ -4,6 +4,7 @@ import logging
 import traceback
 import warnings
 from collections.abc import Generator, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import pyarrow as pa
@@ -15,9 +16,11 @@ from gozero import storage, telemetry
 from gozero.config.verbs import Device
 from gozero.errors import GozeroError
 from gozero.failures import describe
+from gozero.parallel import in_parallel
 from gozero.pipelines import cluster, sizing
 from gozero.pipelines.background import in_background
 from gozero.pipelines.engine.job import Load, Publish, Source
+from gozero.pipelines.engine.local import MOST_AT_ONCE, process_here
 from gozero.pipelines.output import Output
 
 log = logging.getLogger(__name__)
@@ -35,12 +38,10 @@ def process_on_ray(
     all spent on a lost node before Ray has noticed the loss.
     """
 
-    def stage() -> None:
-        for shard in pending:
-            storage.write_table(_staged(output.work, shard), shards.read(shard))
-
-    staging, left, fruitless = in_background(stage), set(pending), 0
-    with cluster.ray_session():
+    staged, left, fruitless = _Staged(output.work), set(pending), 0
+    copies = in_parallel(lambda shard: staged.write(shard, shards.read(shard)), pending)
+    staging = in_background(lambda: list(copies))
+    with cluster.ray_session(device):
         staging.result()
         while True:
             tried = sorted(left)
@@ -63,12 +64,15 @@ def process_on_ray(
 
 
 def _round(load: Load, shards: list[int], output: Output, pool: sizing.Pool) -> Iterator[int]:
-    numbers = ray.data.from_items(shards, override_num_blocks=len(shards))
+    # An actor with a GPU takes several shards, which it writes side by side.
+    size = min(MOST_AT_ONCE, len(shards) // pool.size) if pool.gpus else 1
+    tasks = [{"shards": shards[start : start + size]} for start in range(0, len(shards), size)]
+    numbers = ray.data.from_items(tasks, override_num_blocks=len(tasks))
     numbers.context.max_errored_blocks = -1  # When an actor is lost, the others carry on.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         results = numbers.map_batches(
             ShardWorker,
-            fn_constructor_args=(load, output.folder, output.work, pool),
+            fn_constructor_args=(load, output.folder, _Staged(output.work), pool),
             batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(size=pool.size, max_tasks_in_flight_per_actor=1),
@@ -80,31 +84,44 @@ def _round(load: Load, shards: list[int], output: Output, pool: sizing.Pool) -> 
         for result in results.iter_rows():
             if result["error"]:
                 raise GozeroError(result["error"])
-            yield result["shard"]
+            yield from map(int, result["shards"])
     except ray.exceptions.RayActorError as error:
         log.warning("A worker could not start: %s", error)
 
 
+@dataclass(frozen=True)
+class _Staged:
+    """The input shards, in the output's work folder, where every node can read them."""
+
+    work: str
+
+    def write(self, shard: int, rows: pa.Table) -> None:
+        storage.write_table(self._path(shard), rows)
+
+    def read(self, shard: int) -> pa.Table:
+        return storage.read_table(self._path(shard))
+
+    def _path(self, shard: int) -> str:
+        return storage.join(self.work, "input", f"{shard:05}.parquet")
+
+
 class ShardWorker:
-    def __init__(self, load: Load, folder: str, work: str, pool: sizing.Pool) -> None:
-        self.load, self.folder, self.work, self.pool = load, folder, work, pool
+    def __init__(self, load: Load, folder: str, staged: _Staged, pool: sizing.Pool) -> None:
+        self.load, self.folder, self.staged = load, folder, staged
+        self.device = "cuda" if pool.gpus else "cpu"
         torch.set_num_threads(pool.threads)
         pa.set_cpu_count(pool.threads)
         storage.outlast_outages(folder)
 
     @cached_property
     def publish(self) -> Publish:
-        return self.load("cuda" if self.pool.gpus else "cpu")
+        return self.load(self.device)
 
     def __call__(self, batch: pa.Table) -> pa.Table:
         """An error is returned, because a raised one would be taken for a lost actor."""
-        shard, message = batch["item"][0].as_py(), ""
+        shards, message = batch["shards"][0].as_py(), ""
         try:
-            self.publish(storage.read_table(_staged(self.work, shard)), self.folder, shard)
+            list(process_here(self.publish, self.staged.read, shards, self.folder, self.device))
         except Exception as error:
-            message = describe(error) or f"shard {shard} failed:\n{traceback.format_exc()}"
-        return pa.table({"shard": [shard], "error": [message]})
-
-
-def _staged(work: str, shard: int) -> str:
-    return storage.join(work, "input", f"{shard:05}.parquet")
+            message = describe(error) or f"shards {shards} failed:\n{traceback.format_exc()}"
+        return pa.table({"shards": [shards], "error": [message]})

@@ -31,7 +31,7 @@ def fit(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, work: s
     """Leave the last checkpoint in `work`."""
     if storage.exists(storage.join(work, checkpoints.NAME)):
         log.info("Resuming from the last checkpoint")
-    with cluster.ray_session():
+    with cluster.ray_session(config.device):
         # Ray Train could restart the workers itself, but it would ask for the cores of a lost node
         # for ever, and would repeat errors that only the user can fix.
         for attempt in range(1, ATTEMPTS + 1):
