@@ -14,6 +14,7 @@ from gozero.config.features import FeaturesConfig
 from gozero.config.prepare import PrepareConfig
 from gozero.config.train import TrainConfig
 from tests.pipelines.harness import Command
+from tests.toy import TERMS
 
 VERBS = ["demo", "fetch", "prepare", "train", "evaluate", "annotate", "query", "explain", "export"]
 VERBS += ["features", "run", "schedule", "history", "diff", "models"]
@@ -54,6 +55,22 @@ def test_a_small_annotation_imports_no_ray_and_prints_nothing(toy, toy_model, tm
     assert text == ""
 
 
+def test_a_mistyped_protein_is_reported_before_torch_is_imported(store):
+    env = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    assert "torch" not in Command("explain", store, "gapA", env=env).fails("no protein").stderr
+
+
+def test_proteins_and_terms_are_named_as_elsewhere(store):
+    header, name = "sp|P00001|NAME_HUMAN", "zinc transport"
+    assert gozero.similar(store, header) == gozero.similar(store, "P00001")
+    assert gozero.explain(store, header, name) == gozero.explain(store, "P00001", TERMS[name])
+
+
+def test_explain_asks_for_a_model_that_has_moved(store, tmp_path):
+    with pytest.raises(gozero.GozeroError, match=r"no such model.*with --model"):
+        gozero.explain(store, "P00001", model=tmp_path / "gone")
+
+
 def test_the_python_api_has_every_verb():
     assert all(callable(getattr(gozero, name)) for name in gozero.__all__ if name != "__version__")
     assert "min_score" in inspect.signature(gozero.annotate).parameters
@@ -64,7 +81,7 @@ def test_the_python_api_has_every_verb():
 def test_every_setting_is_an_option(config):
     verb = config.__name__.removesuffix("Config").lower()
     command = next(c for c in cli.app.registered_commands if c.callback.__name__ == verb)
-    settings = {field.name for field in fields(config)} - {"terms_file"}
+    settings = {field.name for field in fields(config)} - {"terms"}
     assert inspect.signature(command.callback).parameters.keys() == settings
 
 

@@ -276,6 +276,12 @@ def test_what_was_never_published(server, name, message):
         server.fetch(name)
 
 
+def test_a_password_in_a_mirror_is_refused_and_not_repeated(server, tmp_path):
+    with pytest.raises(ConfigError, match="without a password") as refusal:
+        gozero.fetch("go", output=tmp_path, mirror=server.url.replace("//", "//me:secret@"))
+    assert "secret" not in str(refusal.value)
+
+
 @pytest.mark.parametrize("name", ["trembl", "go@yesterday", "UP000000625@2021_04"])
 def test_unknown_names_are_refused(server, name):
     with pytest.raises(ConfigError, match="reference proteome's id"):

@@ -28,9 +28,9 @@ def annotate(
     zero_shot: Annotated[
         int, Option(help="Never-annotated terms to keep for each protein, whatever their score.")
     ] = AnnotateConfig.zero_shot,
-    terms: Annotated[
+    terms_file: Annotated[
         str | None,
-        Option(metavar="TERMS_FILE", help="Score just these terms, for every protein."),
+        Option("--terms", metavar="TERMS_FILE", help="Score just these terms, for every protein."),
     ] = None,
     ontology: Annotated[
         str | None, Option(metavar="NEWER_FILE", help="Score the terms of a newer release.")
@@ -47,19 +47,4 @@ def annotate(
     overwrite: Overwrite = False,
 ) -> None:
     """Score proteins and write a store for SQL. Repeat the command to resume."""
-    gozero.annotate(
-        inputs,
-        model=model,
-        output=output,
-        taxon=taxon,
-        min_score=min_score,
-        zero_shot=zero_shot,
-        terms_file=terms,
-        ontology=ontology,
-        evidence=evidence,
-        engine=engine,
-        device=device,
-        shard_size=shard_size,
-        skip_invalid=skip_invalid,
-        overwrite=overwrite,
-    )
+    gozero.annotate(**locals())

@@ -13,7 +13,7 @@ def demo(
     ] = "gozero-demo",
     overwrite: Overwrite = False,
 ) -> None:
-    """Train on human proteins, annotate unseen ones and ask a few questions. Needs no network."""
+    """Train, annotate and query on human proteins. Needs no network."""
     from gozero.pipelines.demo import demo
 
     demo(folder, overwrite)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gozero.cli.query import Format
+from gozero.cli.options import FormatOption
 from gozero.config.operations import DiffConfig
 
 
@@ -20,9 +20,9 @@ def diff(
         float, Option(help="A term in both stores is listed if its score moved this much.")
     ] = DiffConfig.min_change,
     summary: Annotated[bool, Option("--summary", help="Print only the counts.")] = False,
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.TABLE,
+    format: FormatOption = "table",
 ) -> None:
-    """List the terms gained, lost and changed, each due to the ontology, the input or the model."""
+    """List the terms gained, lost and changed, and their causes."""
     from gozero.store.diff import compare
     from gozero.store.text import write_result
 

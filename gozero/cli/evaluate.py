@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gozero
-from gozero.cli.options import Overwrite
+from gozero.cli.options import NO_FILES, Overwrite
 from gozero.config.evaluate import RESAMPLES, Convention, Propagation, Split
 from gozero.config.scoring import Evidence
 from gozero.config.verbs import Engine
@@ -14,16 +14,16 @@ from gozero.config.verbs import Engine
 
 def evaluate(
     predictions: Annotated[
-        list[str] | None,
+        list[str],
         Argument(help="Stores, CAFA or eggNOG-mapper files, or folders of them. Each is a method."),
-    ] = None,
+    ] = NO_FILES,
     model: Annotated[
-        list[str] | None,
+        list[str],
         Option("--model", metavar="MODEL", help="A model to run on the dataset; repeatable."),
-    ] = None,
+    ] = NO_FILES,
     truth: Annotated[
-        list[str] | None, Option(metavar="FILE", help="The true annotations: CAFA table or GAF.")
-    ] = None,
+        list[str], Option(metavar="FILE", help="The true annotations: CAFA table or GAF.")
+    ] = NO_FILES,
     dataset: Annotated[
         str | None, Option("--dataset", metavar="DATASET", help="Take the truth from a dataset.")
     ] = None,
@@ -33,12 +33,12 @@ def evaluate(
     ] = None,
     ia: Annotated[str | None, Option(metavar="FILE", help="A table of term and weight.")] = None,
     train: Annotated[
-        list[str] | None,
+        list[str],
         Option(metavar="FILE", help="Training annotations, for term weights and class sizes."),
-    ] = None,
+    ] = NO_FILES,
     known: Annotated[
-        list[str] | None, Option(metavar="FILE", help="Annotations known before, to leave out.")
-    ] = None,
+        list[str], Option(metavar="FILE", help="Annotations known before, to leave out.")
+    ] = NO_FILES,
     terms: Annotated[
         str | None,
         Option(metavar="TERMS_FILE", help="Zero-shot classes. Default: held out, or untrained."),
@@ -63,30 +63,7 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print every metric as JSON.")] = False,
 ) -> None:
     """Measure predictions or models against true annotations."""
+    evaluation = gozero.evaluate(**{k: v for k, v in locals().items() if k != "as_json"})
     from gozero.evaluation.text import to_text
 
-    evaluation = gozero.evaluate(
-        predictions or (),
-        model=model or (),
-        truth=truth or (),
-        dataset=dataset,
-        split=split,
-        ontology=ontology,
-        ia=ia,
-        train=train or (),
-        known=known or (),
-        terms=terms,
-        convention=convention,
-        propagation=propagation,
-        max_terms=max_terms,
-        step=step,
-        keep_roots=keep_roots,
-        evidence=evidence,
-        hide_species=hide_species,
-        bootstrap=bootstrap,
-        seed=seed,
-        engine=engine,
-        report=report,
-        overwrite=overwrite,
-    )
     print(json.dumps(evaluation, indent=2) if as_json else to_text(evaluation))

@@ -23,12 +23,4 @@ def features(
     overwrite: Overwrite = False,
 ) -> None:
     """Embed sequences with ESM-2, for `train --features`. Repeat the command to resume."""
-    gozero.features(
-        inputs,
-        output=output,
-        esm=esm,
-        engine=engine,
-        device=device,
-        shard_residues=shard_residues,
-        overwrite=overwrite,
-    )
+    gozero.features(**locals())

@@ -28,6 +28,6 @@ def fetch(
         bool, Option("--overwrite", help="Replace the files that are there with the latest.")
     ] = False,
 ) -> None:
-    """Download GO, Swiss-Prot, the taxonomy or a proteome, and print the paths."""
+    """Download GO, Swiss-Prot, the taxonomy or a proteome. Prints the paths."""
     paths = gozero.fetch(data or FOR_TRAINING, output=output, mirror=mirror, overwrite=overwrite)
     print(*paths, sep="\n")

@@ -3,9 +3,9 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from gozero.cli.query import Format
+from gozero.cli.options import FormatOption
 
 _LATEST = "SELECT job, started, seconds, status, message FROM runs ORDER BY started DESC LIMIT 20"
 
@@ -13,7 +13,7 @@ _LATEST = "SELECT job, started, seconds, status, message FROM runs ORDER BY star
 def history(
     state: Annotated[str, Argument(help="The `state` folder of job specs.")],
     sql: Annotated[str, Argument(help="Default: the last 20 runs.", show_default=False)] = _LATEST,
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.TABLE,
+    format: FormatOption = "table",
 ) -> None:
     """Run SQL on the history of jobs. Views: runs, steps."""
     from gozero.store.history import connect_history

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from gozero.cli.query import Format
+from gozero.cli.options import FormatOption
 
 app = Typer(
     name="models",
-    help="List, inspect, promote and roll back the versions in a model registry.",
+    help="List, inspect, promote and roll back a registry's models.",
     no_args_is_help=True,
 )
 
@@ -18,9 +18,7 @@ Folder = Annotated[str, Argument(help="The `registry` of a retraining job.")]
 
 
 @app.command("list")
-def list_versions(
-    registry: Folder, format: Annotated[Format, Option(case_sensitive=False)] = Format.TABLE
-) -> None:
+def list_versions(registry: Folder, format: FormatOption = "table") -> None:
     """One row for each version."""
     from gozero.operations.registry import Registry
     from gozero.store.history import write_table

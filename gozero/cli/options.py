@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from gozero.config.verbs import Device, Engine
+
+# The default of a repeatable option.
+NO_FILES: list[str] = []
 
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Replace what another run wrote in the output.")
@@ -15,3 +18,7 @@ SkipInvalid = Annotated[
 ]
 EngineOption = Annotated[Engine, Option(help="auto starts Ray only for more than one shard.")]
 DeviceOption = Annotated[Device, Option(help="auto uses the GPUs that are there.")]
+FormatOption = Annotated[Literal["table", "tsv", "csv", "json"], Option(case_sensitive=False)]
+StoreArgument = Annotated[
+    str, Argument(help="A folder written by annotate, or REGISTRY@current/NAME.")
+]

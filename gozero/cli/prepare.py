@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gozero
-from gozero.cli.options import Overwrite, SkipInvalid
+from gozero.cli.options import NO_FILES, Overwrite, SkipInvalid
 
 
 def prepare(
@@ -15,9 +15,9 @@ def prepare(
     output: Annotated[str, Option("--output", "-o", metavar="DATASET", help="A folder to write.")],
     ontology: Annotated[str, Option(metavar="FILE", help="The ontology, such as go.obo.")],
     annotations: Annotated[
-        list[str] | None,
+        list[str],
         Option(metavar="FILE", help="GAF or CAFA table; repeatable. Default: those in PROTEINS."),
-    ] = None,
+    ] = NO_FILES,
     split: Annotated[
         str | None,
         Option(metavar="FILE|POLICY", help="A table of protein and split, or a policy's name."),
@@ -32,8 +32,8 @@ def prepare(
     ] = None,
     taxonomy: Annotated[str | None, Option(metavar="FILE", help="NCBI's taxonomy.")] = None,
     taxon_constraints: Annotated[
-        list[str] | None, Option(metavar="FILE", help="GO's taxon constraints; repeatable.")
-    ] = None,
+        list[str], Option(metavar="FILE", help="GO's taxon constraints; repeatable.")
+    ] = NO_FILES,
     evidence_codes: Annotated[
         str | None,
         Option(metavar="EXP,IDA,...", help="The evidence to accept. Default: experimental."),
@@ -42,17 +42,7 @@ def prepare(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn proteins and their annotations into a dataset to train on."""
-    gozero.prepare(
-        proteins,
-        output=output,
-        ontology=ontology,
-        annotations=annotations or (),
-        split=split,
-        previous_split=previous_split,
-        hold_out=hold_out,
-        taxonomy=taxonomy,
-        taxon_constraints=taxon_constraints or (),
-        evidence_codes=None if evidence_codes is None else evidence_codes.replace(",", " ").split(),
-        skip_invalid=skip_invalid,
-        overwrite=overwrite,
-    )
+    settings = locals()
+    if evidence_codes is not None:
+        settings = settings | {"evidence_codes": evidence_codes.replace(",", " ").split()}
+    gozero.prepare(**settings)

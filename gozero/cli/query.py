@@ -1,23 +1,17 @@
-"""gozero query"""
+"""`gozero query`."""
 
 import sys
-from enum import StrEnum
 from typing import Annotated
 
-import typer
+from typer import Argument
 
-
-class Format(StrEnum):
-    TABLE = "table"
-    TSV = "tsv"
-    CSV = "csv"
-    JSON = "json"
+from gozero.cli.options import FormatOption, StoreArgument
 
 
 def query(
-    store: Annotated[str, typer.Argument(help="A folder written by `gozero annotate`.")],
-    sql: Annotated[str, typer.Argument(help="DuckDB SQL, or - to read it from standard input.")],
-    format: Annotated[Format, typer.Option(case_sensitive=False)] = Format.TABLE,
+    store: StoreArgument,
+    sql: Annotated[str, Argument(help="DuckDB SQL, or - to read it from standard input.")],
+    format: FormatOption = "table",
 ) -> None:
     """Run SQL on a store. Views: predictions, proteins, terms, ancestors, runs, rejected."""
     from gozero.store.text import write_result

@@ -10,7 +10,7 @@ def schedule(
     host: Annotated[str, Option(help="The address that serves Prometheus metrics.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="Its port; 0 picks a free one.")] = 9464,
 ) -> None:
-    """Run job specs by their cron expressions, one at a time, until stopped."""
+    """Run job specs when they are due, until stopped."""
     from gozero.operations.scheduler import serve
     from gozero.operations.spec import read_spec
 

@@ -36,18 +36,4 @@ def train(
     overwrite: Overwrite = False,
 ) -> None:
     """Train a model with Ray Train. Repeat the command to resume."""
-    gozero.train(
-        dataset,
-        output=output,
-        preset=preset,
-        workers=workers,
-        epochs=epochs,
-        batch_size=batch_size,
-        learning_rate=learning_rate,
-        patience=patience,
-        seed=seed,
-        interpro2go=interpro2go,
-        features=features,
-        device=device,
-        overwrite=overwrite,
-    )
+    gozero.train(**locals())

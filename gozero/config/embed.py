@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gozero.config import require
+from gozero.config import require, require_fraction, require_seed
 from gozero.config.verbs import PathLike, Paths, listed, require_choice
 
 Method = Literal["elem", "emel", "elbe", "transe", "walks", "onto2vec", "opa2vec"]
@@ -41,7 +41,7 @@ class EmbeddingConfig:
             require(value is None or 0 < value < math.inf, name, value, "positive")
         require(math.isfinite(self.margin), "margin", self.margin, "a number")
         require(0 <= self.contrast < math.inf, "contrast", self.contrast, "0 or more")
-        require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 4294967295")
+        require_seed(self.seed)
         unused = f"left out for {self.method}"
         if self.projection is not None:
             require_choice("projection", self.projection, Projection)
@@ -80,5 +80,5 @@ class SimilarConfig:
 
     def __post_init__(self) -> None:
         require_choice("measure", self.measure, Measure)
-        require(0 <= self.min_score <= 1, "min_score", self.min_score, "from 0 to 1")
+        require_fraction("min_score", self.min_score)
         require(self.top > 0, "top", self.top, "positive")

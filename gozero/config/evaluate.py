@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gozero.config import require
+from gozero.config import require, require_seed
 from gozero.config.scoring import Evidence
 from gozero.config.verbs import Engine, PathLike, Paths, listed, require_choice
 from gozero.errors import ConfigError
@@ -35,7 +35,7 @@ class MetricConfig:
         require(0.001 <= self.step <= 0.5, "step", self.step, "from 0.001 to 0.5")
         most = min(10_000, round(1e6 * self.step))
         require(0 <= resamples <= most, "bootstrap", resamples, f"from 0 to {most}")
-        require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 4294967295")
+        require_seed(self.seed)
         if self.convention == "paper":
             for name in ("propagation", "max_terms", "step", "keep_roots"):
                 value, fixed = getattr(self, name), getattr(MetricConfig, name)

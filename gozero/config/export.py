@@ -2,9 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from gozero.config import require
+from gozero.config import require, require_fraction
+from gozero.config.verbs import require_choice
 
 ExportFormat = Literal["cafa", "gaf", "topgo", "goatools", "clusterprofiler", "tsv", "duckdb"]
 
@@ -22,10 +23,9 @@ class ExportConfig:
     assigned_by: str = "gozero"
 
     def __post_init__(self) -> None:
-        choices = get_args(ExportFormat)
-        require(self.format in choices, "format", self.format, f"one of {choices}")
+        require_choice("format", self.format, ExportFormat)
         score = self.min_score
-        require(score is None or 0 <= score <= 1, "min_score", score, "from 0 to 1")
+        require_fraction("min_score", score)
         require(not score or self.format != "duckdb", "min_score", score, "left out for duckdb")
         cited = re.fullmatch(r"[\w.-]+:[!-~]+", self.reference) is not None
         require(cited, "reference", self.reference, "an id such as PMID:12345 or GO_REF:0000002")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gozero.config import require
+from gozero.config import require, require_url
 from gozero.config.verbs import PathLike
 
 FOR_TRAINING = ("go", "constraints", "taxonomy", "swissprot")
@@ -30,8 +30,7 @@ class FetchConfig:
     def __post_init__(self) -> None:
         for name in self.names:
             require(bool(_DATA.fullmatch(name)), "data", name, _EXPECTED)
-        usable = self.mirror is None or self.mirror.startswith(("http://", "https://"))
-        require(usable, "mirror", self.mirror, "an http or https URL")
+        require_url("mirror", self.mirror)
 
     @property
     def names(self) -> list[str]:

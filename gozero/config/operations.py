@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from gozero.config import require
+from gozero.config import require, require_fraction
 from gozero.config.verbs import require_choice
 
 GateMetric = Literal["wfmax", "fmax", "aupr"]
@@ -19,7 +19,7 @@ class GateConfig:
 
     def __post_init__(self) -> None:
         require_choice("metric", self.metric, GateMetric)
-        require(0 <= self.tolerance <= 1, "tolerance", self.tolerance, "from 0 to 1")
+        require_fraction("tolerance", self.tolerance)
         require(self.min_proteins > 0, "min_proteins", self.min_proteins, "positive")
 
 
@@ -31,6 +31,5 @@ class DiffConfig:
     min_change: float = 0.1
 
     def __post_init__(self) -> None:
-        score = self.min_score
-        require(score is None or 0 <= score <= 1, "min_score", score, "from 0 to 1")
+        require_fraction("min_score", self.min_score)
         require(0 < self.min_change <= 1, "min_change", self.min_change, "above 0, up to 1")

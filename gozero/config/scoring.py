@@ -1,9 +1,10 @@
 """Settings that decide which scores a model gives and which of them are kept."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from gozero.config import require
+from gozero.config import require, require_fraction
+from gozero.config.verbs import require_choice
 
 Evidence = Literal["auto", "domains", "sequence", "both"]
 
@@ -22,7 +23,6 @@ class ScoringConfig:
 
     def __post_init__(self) -> None:
         require(self.taxon is None or 0 < self.taxon < 2**31, "taxon", self.taxon, "an NCBI id")
-        require(0 <= self.min_score <= 1, "min_score", self.min_score, "from 0 to 1")
+        require_fraction("min_score", self.min_score)
         require(self.zero_shot >= 0, "zero_shot", self.zero_shot, "at least 0")
-        choices = get_args(Evidence)
-        require(self.evidence in choices, "evidence", self.evidence, f"one of {choices}")
+        require_choice("evidence", self.evidence, Evidence)

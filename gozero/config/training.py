@@ -1,9 +1,10 @@
 """Settings that decide what is learned."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from gozero.config import require
+from gozero.config import require, require_seed
+from gozero.config.verbs import require_choice
 
 Preset = Literal["default", "paper", "mlp", "cnn", "frequency", "diamond", "interpro2go"]
 
@@ -24,12 +25,11 @@ class TrainingConfig:
     interpro2go: str | None = None
 
     def __post_init__(self) -> None:
-        choices = get_args(Preset)
-        require(self.preset in choices, "preset", self.preset, f"one of {choices}")
+        require_choice("preset", self.preset, Preset)
         for field in ("epochs", "batch_size", "learning_rate", "patience"):
             value = getattr(self, field)
             require(value is None or value > 0, field, value, "positive")
-        require(0 <= self.seed < 2**32, "seed", self.seed, "from 0 to 4294967295")
+        require_seed(self.seed)
         usable = self.features is None or self.preset == "default"
         require(usable, "features", self.features, "left out with this preset")
         paired = (self.preset == "interpro2go") == (self.interpro2go is not None)

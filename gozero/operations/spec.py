@@ -14,6 +14,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from gozero import storage
+from gozero.config import require_url
 from gozero.config.annotate import AnnotateConfig
 from gozero.config.evaluate import EvaluateConfig
 from gozero.config.features import FeaturesConfig
@@ -45,8 +46,7 @@ def _policy_or_path(split: str) -> str:
 
 
 def _plain_url(url: str) -> str:
-    if not re.fullmatch(r"https?://[^@\s]+", url):
-        raise ValueError("it must be an http or https URL, without a password")
+    require_url("it", url)
     return url
 
 

@@ -1,6 +1,7 @@
 """Every verb, on the human proteins that ship with the package."""
 
 import shlex
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -65,7 +66,9 @@ def demo(folder: str, overwrite: bool) -> None:
     print(f"On {dataset.size('test'):,} human proteins whose domain sets training never saw:\n")
     print(to_text(evaluate(model=model, dataset=dataset.path)))
     _answer(output, dataset)
-    print(f'\nAsk your own: gozero query {shlex.quote(output)} "FROM predictions LIMIT 10"')
+    # After `make demo`, the environment is not active.
+    program = "gozero" if shutil.which("gozero") else f"{shlex.quote(sys.executable)} -m gozero"
+    print(f'\nAsk your own: {program} query {shlex.quote(output)} "FROM predictions LIMIT 10"')
 
 
 def _answer(path: str, dataset: Dataset) -> None:

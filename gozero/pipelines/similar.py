@@ -13,11 +13,11 @@ from gozero.config.verbs import takes
 from gozero.embeddings import Similarity
 from gozero.errors import InputError
 from gozero.ontology import Ontology
+from gozero.pipelines.lookup import look_up
 
 _OWN_SCORES = (
     "SELECT s.* FROM stored.scores s JOIN stored.proteins USING (profile) WHERE protein = ?"
 )
-_LISTED = "SELECT protein FROM proteins WHERE protein = ?"
 _ORDER = [("similarity", "descending"), ("protein", "ascending")]
 
 
@@ -29,11 +29,7 @@ def similar(config: SimilarConfig) -> pa.Table:
     aspects = [name.lower() for name in ontology.aspects]
     require(aspect in (None, *aspects), "aspect", aspect, f"one of {ontology.aspects}")
     wanted = ~ontology.is_root & (not aspect or ontology.aspect_of == aspects.index(aspect))
-    with store.connect(stored) as connection:
-        own = connection.sql(_OWN_SCORES, params=[config.protein]).to_arrow_table()
-        found = connection.execute(_LISTED, [config.protein]).fetchall()
-    if not found:
-        raise InputError.at(stored.path, None, f"this store has no protein {config.protein!r}")
+    row, own = look_up(stored, config.protein, _OWN_SCORES)
     _, query = _specific_terms(ontology, own, wanted, config.min_score)
     if not query.nnz:
         problem = f"{config.protein} has no term to compare that scores {config.min_score} or more"
@@ -44,7 +40,7 @@ def similar(config: SimilarConfig) -> pa.Table:
         proteins, scores = stored.read_shard(shard)
         profiles, sets = _specific_terms(ontology, scores, wanted, config.min_score)
         rows = positions(proteins["profile"], profiles)
-        keep = (rows >= 0) & pc.not_equal(proteins["protein"], config.protein).to_numpy()
+        keep = (rows >= 0) & pc.not_equal(proteins["protein"], row["protein"][0]).to_numpy()
         values = pa.array(similarity.sets(query, sets)[0, rows[keep]])
         table = proteins.select(["protein", "taxon"]).filter(keep)
         best.append(table.append_column("similarity", values).sort_by(_ORDER)[: config.top])

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import shlex
 import time
 import uuid
@@ -15,15 +14,15 @@ import aiohttp
 from ray.exceptions import AuthenticationError
 from ray.job_submission import JobStatus, JobSubmissionClient
 
-from gozero.errors import ConfigError, GozeroError
+from gozero.config import require_url
+from gozero.errors import GozeroError
 
 log = logging.getLogger(__name__)
 
 
 def submit(address: str, name: str, arguments: list[str], stdin: str, output: TextIO) -> None:
     """Copy the job's log to `output` until it ends. Ctrl-C stops the job too."""
-    if not re.fullmatch(r"https?://[^@\s]+", address):
-        raise ConfigError("--address must be a dashboard's URL, such as http://127.0.0.1:8265")
+    require_url("--address", address)
     id = f"gozero-{name}-{uuid.uuid4().hex[:8]}"
     command = f"printf %s {shlex.quote(stdin)} | gozero {shlex.join(arguments)}"
     try:
