@@ -7,10 +7,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from gozero.arrays import Array
 from gozero.config.export import ExportConfig
 from gozero.store.text import cell
 from gozero.store.views import literal
@@ -28,8 +27,8 @@ _MEMBER_DATABASES = {"Pfam": "PF", "Prosite": "PS", "PANTHER": "PTHR", "SMART": 
 class Format:
     # SQL for the text of a row. It sees a term's columns, `depth` and `in_complex`.
     row: str
-    # The end of each row, from its `score` and `most_specific`. Such rows are written best first.
-    ending: Callable[[pa.Table], pa.Array] | None = None
+    # The ends of rows, from their scores and `most_specific`. Such rows are written best first.
+    ending: Callable[[Array, bool], pa.Array] | None = None
     # The text of a profile, from that of its rows.
     profile: Callable[[bytes], bytes] = bytes
     # SQL over `stored.proteins` for what replaces the marks chr(1), chr(2)...
@@ -50,7 +49,7 @@ def text_format(config: ExportConfig, manifest: Mapping[str, Any]) -> Format:
         case "cafa":
             return Format(
                 row=_cells(_PROTEIN, "term", "''"),
-                ending=lambda rows: _printed(rows["score"], "%.3g\n"),
+                ending=lambda scores, _: _printed(scores, "%.3g\n"),
                 min_score=0,
                 max_terms=1500,
                 zero_scores=False,
@@ -70,14 +69,10 @@ def text_format(config: ExportConfig, manifest: Mapping[str, Any]) -> Format:
 
 
 def _tsv() -> Format:
-    def ending(rows: pa.Table) -> pa.Array:
-        leaf = pc.if_else(rows["most_specific"], "true\n", "false\n").combine_chunks()
-        return pc.binary_join_element_wise(_printed(rows["score"], "%s"), leaf, "\t")
-
     labels = (cell(column, "\t") for column in ("term", "name", "aspect"))
     return Format(
         row=_cells(_PROTEIN, *labels, "zero_shot", "''"),
-        ending=ending,
+        ending=lambda scores, leaf: _printed(scores, f"%s\t{str(leaf).lower()}\n"),
         values=(cell("protein", "\t"),),
         header="protein\tterm\tname\taspect\tzero_shot\tscore\tmost_specific\n",
         min_score=0,
@@ -143,6 +138,5 @@ def _one_line(terms: bytes) -> bytes:
     return b"\x01\t" + terms[:-1] + b"\n"
 
 
-def _printed(scores: pa.ChunkedArray, template: str) -> pa.Array:
-    encoded = scores.combine_chunks().dictionary_encode()
-    return pa.array(np.char.mod(template, encoded.dictionary.to_numpy())).take(encoded.indices)
+def _printed(scores: Array, template: str) -> pa.Array:
+    return pa.array([template % score for score in scores.tolist()], pa.string())

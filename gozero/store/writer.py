@@ -83,8 +83,8 @@ def finished_shards(folder: str, *, verify: bool = True) -> dict[int, Counts]:
     for shard in layout.published_shards(folder):
         path = storage.join(folder, layout.scores_file(shard))
         try:
-            proteins = _footer(storage.join(folder, layout.proteins_file(shard)), verify)
-            scores = _footer(path, verify=False)
+            proteins = layout.footer(folder, layout.proteins_file(shard), verify=verify)
+            scores = layout.footer(folder, layout.scores_file(shard))
             if verify and storage.sha256(path).encode() != proteins.metadata.get(b"scores_sha256"):
                 raise InputError.at(path, None, "it has changed since it was written")
         except InputError as error:
@@ -163,14 +163,3 @@ def _parquet(
             ) as writer,
         ):
             yield writer, hashed
-
-
-def _footer(path: str, verify: bool) -> pq.FileMetaData:
-    with storage.open_raw(path) as file:
-        try:
-            parquet = pq.ParquetFile(file, page_checksum_verification=True)
-            for _ in parquet.iter_batches() if verify else ():
-                pass
-        except (pa.ArrowException, OSError) as error:
-            raise InputError.at(path, None, f"cannot read this Parquet file: {error}") from None
-        return parquet.metadata

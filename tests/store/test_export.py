@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from gozero.cli import app
 from gozero.errors import ConfigError, GozeroError
 from gozero.ontology import Ontology
-from gozero.store import connect, export, render
+from gozero.store import blocks, connect, export, render
 
 KINASE = {"GO:0016301": 0.9}
 
@@ -53,7 +53,8 @@ def test_clusterprofiler_has_term_then_gene_with_ancestors(store, exported):
 
 @pytest.mark.parametrize("chunk", [1, 1000])
 def test_the_tsv_is_the_predictions_view(make_store, exported, monkeypatch, chunk):
-    monkeypatch.setattr(render, "_CHUNK_ROWS", chunk)
+    monkeypatch.setattr(render, "_TEXT_ROWS", chunk)
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 3 * chunk)
     store = make_store({f"P{i}": {"GO:0005681": 1 / (1 + i % 4)} | KINASE for i in range(9)})
     with exported(store, "tsv").open() as file:
         found = list(csv.DictReader(file, delimiter="\t"))
