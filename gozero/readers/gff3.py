@@ -1,6 +1,7 @@
 """InterProScan's GFF3: a row a match, and then the sequences as FASTA."""
 
 from collections.abc import Iterator
+from functools import partial
 from urllib.parse import unquote
 
 import numpy as np
@@ -8,34 +9,51 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gozero.arrays import Column, flatten
+from gozero.parallel import in_parallel
 from gozero.readers import cells
 from gozero.readers.cells import put
 from gozero.readers.delimited import Cells, Layout
 from gozero.readers.domains import ACCESSION
 from gozero.readers.fasta import read_fasta
 from gozero.readers.records import from_matches
-from gozero.readers.source import Source
+from gozero.readers.source import Block, Source
 
 _COLUMNS = {"protein": 0, "type": 2, "attributes": 8}
 
 
 def read_gff3(source: Source, layout: Layout) -> Iterator[pa.Table]:
     contigs: set[str] = set()
-    for first_line, block in source.blocks(skip=layout.skip):
-        features, directive, _ = block.partition(b"##FASTA")
-        table = Cells(features + b"\n" if directive else block, "\t").table(first_line, _COLUMNS)
-        reason = "a GFF3 row has 9 columns, and this has {width}"
-        table = source.keep(table, pc.greater_equal(table["width"], 9), reason)
-        if pc.any(pc.is_in(table["type"], pa.array(["gene", "mRNA", "exon"]))).as_py():
-            raise source.error("this GFF3 file describes genes; give their proteins as FASTA")
+    lines_before_fasta = None
+
+    def blocks() -> Iterator[Block]:
+        nonlocal lines_before_fasta
+        for line, text in source.blocks(skip=layout.skip):
+            features, directive, _ = text.partition(b"##FASTA")
+            yield Block(line, features + b"\n" if directive else text)
+            if directive:
+                lines_before_fasta = line + features.count(b"\n")
+                return
+
+    def without_dna(table: pa.Table) -> tuple[pa.Table, bool]:
         on_dna = pc.is_in(table["type"], pa.array(["nucleic_acid", "ORF", "CDS"]))
         if pc.any(on_dna).as_py():
             contigs.update(table["protein"].filter(on_dna).unique().to_pylist())
             table = table.filter(pc.invert(on_dna))
-        yield _matches(table, on_contigs=bool(contigs))
-        if directive:
-            yield from _sequences(source, first_line + features.count(b"\n"), contigs)
-            return
+        return table, bool(contigs)
+
+    tables = map(without_dna, in_parallel(partial(_rows, source), blocks()))
+    yield from in_parallel(lambda arguments: _matches(*arguments), tables)
+    if lines_before_fasta is not None:
+        yield from _sequences(source, lines_before_fasta, contigs)
+
+
+def _rows(source: Source, block: Block) -> pa.Table:
+    table = Cells(block.text, "\t").table(block.line, _COLUMNS)
+    reason = "a GFF3 row has 9 columns, and this has {width}"
+    table = source.keep(table, pc.greater_equal(table["width"], 9), reason)
+    if pc.any(pc.is_in(table["type"], pa.array(["gene", "mRNA", "exon"]))).as_py():
+        raise source.error("this GFF3 file describes genes; give their proteins as FASTA")
+    return table
 
 
 def _matches(table: pa.Table, on_contigs: bool) -> pa.Table:
