@@ -22,6 +22,7 @@ METRICS = {
     "last_run_status": "1 for the status of the last finished run, and 0 for the others.",
     "running_since_timestamp_seconds": "When the run began, while there is one.",
     "last_success_timestamp_seconds": "When a run last succeeded.",
+    "success_due_timestamp_seconds": "The schedule's first time after the last success.",
     "model_created_timestamp_seconds": "When the model in use was trained.",
     "progress_ratio": "The share of a step that is done.",
     "throughput_per_second": "A step's speed, in its unit.",
@@ -90,6 +91,9 @@ def _samples(spec: Spec) -> Iterator[Sample]:
     for name, time in times.items():
         if time:
             yield f"{name}_timestamp_seconds", {}, datetime.fromisoformat(time).timestamp()
+    if spec.schedule and status["last_success"]:
+        due = spec.schedule.after(datetime.fromisoformat(status["last_success"]))
+        yield "success_due_timestamp_seconds", {}, due.timestamp()
     yield from status["readings"]
 
 

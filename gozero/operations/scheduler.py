@@ -15,7 +15,6 @@ from gozero import storage
 from gozero.errors import ConfigError, GozeroError
 from gozero.failures import describe
 from gozero.operations import history, metrics
-from gozero.operations.cron import Schedule
 from gozero.operations.spec import Spec
 from gozero.pipelines.locks import lock
 
@@ -51,7 +50,7 @@ def next_due(spec: Spec, now: datetime) -> datetime:
         _mark(spec, now)
     since = datetime.fromisoformat(storage.read_json(_path(spec))["since"])
     assert spec.schedule
-    return Schedule(**dict(spec.schedule)).after(since)
+    return spec.schedule.after(since)
 
 
 def run_if_due(spec: Spec, now: datetime, launch: Callable[[Spec], None]) -> datetime:

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import MISSING, fields
+from datetime import datetime
 from pathlib import PurePath
 from typing import Annotated, Any, ClassVar, Self, get_type_hints
 
@@ -141,6 +142,9 @@ class Cron(Section):
 
     cron: str
     timezone: str = Schedule.timezone
+
+    def after(self, moment: datetime) -> datetime:
+        return Schedule(**dict(self)).after(moment)
 
 
 class Spec(Section, title="gozero job"):

@@ -53,8 +53,8 @@ tests:
     input_series:
       - {series: 'gozero_running_since_timestamp_seconds{spec="bad"}', values: "-86401"}
       - {series: 'gozero_running_since_timestamp_seconds{spec="good"}', values: "-86399"}
-      - {series: 'gozero_last_success_timestamp_seconds{spec="bad"}', values: "-1296001"}
-      - {series: 'gozero_last_success_timestamp_seconds{spec="good"}', values: "-1295999"}
+      - {series: 'gozero_success_due_timestamp_seconds{spec="bad"}', values: "-86401"}
+      - {series: 'gozero_success_due_timestamp_seconds{spec="good"}', values: "-86399"}
       - {series: 'gozero_model_created_timestamp_seconds{spec="bad"}', values: "-15552001"}
       - {series: 'gozero_model_created_timestamp_seconds{spec="good"}', values: "-15551999"}
     alert_rule_test:
@@ -67,7 +67,7 @@ tests:
         alertname: GozeroNoRecentSuccess
         exp_alerts:
           - exp_labels: {spec: bad, severity: warning}
-            exp_annotations: {summary: "bad: no run has succeeded for 15 days."}
+            exp_annotations: {summary: "bad: a run was due over a day ago, and none has succeeded."}
       - eval_time: 0m
         alertname: GozeroModelOld
         exp_alerts:

@@ -17,10 +17,10 @@ groups:
         annotations:
           summary: "{{ $labels.spec }}: a run began over a day ago, and hangs or was killed."
       - alert: GozeroNoRecentSuccess
-        expr: time() - max by (spec) (gozero_last_success_timestamp_seconds) > 15 * 86400
+        expr: time() - max by (spec) (gozero_success_due_timestamp_seconds) > 86400
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.spec }}: no run has succeeded for 15 days."
+          summary: "{{ $labels.spec }}: a run was due over a day ago, and none has succeeded."
       - alert: GozeroModelOld
         expr: time() - max by (spec) (gozero_model_created_timestamp_seconds) > 180 * 86400
         labels: {severity: warning}

@@ -72,6 +72,15 @@ def test_a_killed_run_is_recorded_as_failed(spec):
     )
 
 
+def test_the_next_success_is_due_by_the_schedule(tmp_path):
+    spec = Spec(state=str(tmp_path), schedule={"cron": "@monthly"}, fetch={})
+    status = history.read_status(spec.folder) | {"last_success": "2027-01-01T02:00Z"}
+    storage.write_json(f"{spec.folder}/status.json", status)
+    sample = metrics.registry([spec]).get_sample_value
+    due = sample("gozero_success_due_timestamp_seconds", {"spec": "job"})
+    assert due == at("2027-02-01T00:00Z").timestamp()
+
+
 def test_what_the_pipelines_report_becomes_metrics(spec):
     def scraped():
         return generate_latest(metrics.registry([spec])).decode()
