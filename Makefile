@@ -1,6 +1,7 @@
 # Every target sets up what it needs. PYTHON must be 3.11 or newer.
 PYTHON ?= python3
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 BENCHMARKS ?= $(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py)))
 
@@ -31,16 +32,18 @@ pin:
 	echo "# The versions that gozero is tested with. Written by \`make pin\`." > constraints.txt
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+.*//' >> constraints.txt
 
-install: .venv/.installed
-install-dev: .venv/.installed-dev
+install: $(VENV)/.installed
+install-dev: $(VENV)/.installed-dev
 
-.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	@echo "Installing gozero, PyTorch and Ray, which takes a few minutes"
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --editable ".[dev]"
-	touch $@ .venv/.installed
+	touch $@ $(VENV)/.installed
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Not `python`, which is there even after Debian's venv has failed for lack of python3-venv.
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
