@@ -15,6 +15,7 @@ from gozero.evaluation.curves import curve_sums
 from gozero.evaluation.result import Result
 from gozero.evaluation.shards import DenseShard, Shard, ranges
 from gozero.evaluation.truth import Truth
+from gozero.parallel import in_parallel
 
 # What a pass makes of one shard.
 Statistic = Callable[[Truth, slice, Cells], Sequence[Array]]
@@ -38,12 +39,18 @@ class LocalRunner:
         self._room = _CACHED_CELLS
 
     def map(self, statistic: Statistic) -> Iterator[Sequence[Array]]:
-        for number, shard in enumerate(self._shards):
+        def run(number: int) -> tuple[Cells, Sequence[Array]]:
+            shard = self._shards[number]
             cells = self._kept.pop(number, None) or find_cells(self.truth, shard)
+            return cells, statistic(self.truth, shard.proteins, cells)
+
+        # A model has threads of its own.
+        apply = map if isinstance(self._shards[0], DenseShard) else in_parallel
+        for number, (cells, result) in enumerate(apply(run, range(len(self._shards)))):
             self._room -= len(cells.score)
             if self._room > 0:
                 self._kept[number] = cells
-            yield statistic(self.truth, shard.proteins, cells)
+            yield result
 
 
 def measure(runner: Runner) -> Result:

@@ -27,7 +27,7 @@ _UNSUPPORTED = {
 }
 
 
-def read_document(path: str) -> Document:
+def read_document(path: str, definitions: bool = True) -> Document:
     """What the file says in EL. What it says beyond that is counted in the log."""
     with storage.open_text(path) as file:
         head = file.read(_HEAD).lstrip()
@@ -40,7 +40,7 @@ def read_document(path: str) -> Document:
 
         document = read_owl(path, syntax)
     else:
-        document = read_obo(path)
+        document = read_obo(path, definitions)
     if counts := Counter(skipped.reason for skipped in document.skipped):
         listed = ", ".join(f"{count} {reason}" for reason, count in counts.most_common())
         # GO's own OBO release has one, which is no cause for alarm.

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
 from gozero.arrays import Array, incidence
 from gozero.config.evaluate import Convention
@@ -26,8 +25,8 @@ class Hierarchy:
     def of(cls, ontology: Ontology, convention: Convention = "cafa") -> Self:
         parents = ontology.parents if convention == "cafa" else ontology.edges()
         ancestors = ontology.ancestors if convention == "cafa" else closure(parents)
-        _, cycle = connected_components(parents, connection="strong")
-        leader = np.unique(cycle, return_index=True)[1][cycle]
+        mutual = sp.csr_array(ancestors.multiply(ancestors.T))
+        leader = np.minimum.reduceat(mutual.indices, mutual.indptr[:-1])
         child, parent = parents.nonzero()
         above = np.concatenate([leader[parent], leader])
         below = np.concatenate([leader[child], np.arange(len(leader))])

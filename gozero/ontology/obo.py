@@ -27,12 +27,13 @@ from gozero.ontology.expressions import (
 _TAGS = frozenset(
     {
         *("data-version", "default-namespace"),
-        *("name", "namespace", "def", "subset", "alt_id", "is_obsolete", "replaced_by"),
-        *("is_a", "relationship", "intersection_of", "disjoint_from", "equivalent_to"),
+        *("name", "namespace", "subset", "alt_id", "is_obsolete", "replaced_by"),
+        *("is_a", "relationship", "disjoint_from", "equivalent_to"),
         *("is_transitive", "transitive_over", "holds_over_chain", "domain"),
         *("union_of", "instance_of", "is_metadata_tag"),
     }
 )
+_DEFINING = ("def", "intersection_of")
 _QUOTED = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
 _TRAILER = re.compile(r'(?<!\s)\s++(?:\{(?=[^{}]*=")[^{}]*\}\s*)?(?:!.*)?$')
 _QUALIFIER = re.compile(r'(\w+)="([^"]*)"')
@@ -65,9 +66,10 @@ class Stanza(NamedTuple):
     clauses: list[Clause]
 
 
-def read_obo(path: str) -> Document:
+def read_obo(path: str, definitions: bool = True) -> Document:
     parser = _Parser(path)
-    for kind, id, clauses in read_stanzas(path, _TAGS | _OUTSIDE_EL.keys()):
+    tags = _TAGS.union(_OUTSIDE_EL, _DEFINING if definitions else ())
+    for kind, id, clauses in read_stanzas(path, tags):
         if kind == "[term]":
             parser.term(id, clauses)
         elif kind == "[typedef]":

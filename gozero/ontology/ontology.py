@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 from gozero import schemas, storage
 from gozero.arrays import Array, Column, incidence, positions
+from gozero.errors import InputError
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import Axiom, EquivalentTo, SubRoleOf, conjuncts
 from gozero.ontology.files import collector_paused, read_document
@@ -23,6 +24,7 @@ IS_A = "is_a"
 PROPAGATING = (IS_A, "part_of")
 # Any other namespace is its own aspect.
 _ASPECTS = {"molecular_function": "mf", "biological_process": "bp", "cellular_component": "cc"}
+_MOST_MISSING = 10
 _TABLES = ("terms", "aliases", "links", "axioms")
 
 
@@ -37,21 +39,29 @@ class Ontology:
     axioms: pa.Table
 
     @classmethod
-    def read(cls, path: storage.PathLike) -> Self:
-        """Parse and normalise an OBO or OWL file."""
+    def read(cls, path: storage.PathLike, *, definitions: bool = True) -> Self:
+        """Parse and normalise an OBO or OWL file.
+
+        Without `definitions` it is quicker, and good only for the terms and their asserted links.
+        """
+        path = storage.absolute(path)
         with collector_paused():
-            return cls.from_document(read_document(storage.absolute(path)))
+            ontology = cls.from_document(read_document(path, definitions), definitions)
+        if len(missing := ontology._missing_parents()) > _MOST_MISSING:
+            problem = f"{len(missing)} terms that others are under are missing, like {missing[0]}"
+            raise InputError.at(path, None, f"{problem}. If it was cut short, download it again")
+        return ontology
 
     @classmethod
-    def from_document(cls, document: Document) -> Self:
+    def from_document(cls, document: Document, normal_forms: bool = True) -> Self:
         live = [term for term in document.terms.values() if not term.obsolete]
         rows = [(t.id, t.name, _aspect(t), t.definition, t.subsets) for t in live]
         return cls(
             document.release,
-            to_table(sorted(rows, key=lambda row: (row[2], row[0])), schemas.TERMS),
+            to_table(sorted(rows, key=operator.itemgetter(2, 0)), schemas.TERMS),
             to_table(_aliases(document.terms), schemas.ALIASES),
             to_table(dict.fromkeys(told_links(document.axioms)), schemas.LINKS),
-            to_table(normalise(document.axioms), schemas.AXIOMS),
+            to_table(normalise(document.axioms) if normal_forms else [], schemas.AXIOMS),
         )
 
     @classmethod
@@ -94,6 +104,15 @@ class Ontology:
         column = pa.array(ids, pa.string()) if isinstance(ids, list) else ids
         names, indices = self._names
         return np.asarray(indices[positions(column, names)])
+
+    def _missing_parents(self) -> pa.Array:
+        """Those of a term's own id space: a parent from another ontology need not be described."""
+        links = self.links.filter(positions(self.links["target"], self._names[0]) < 0)
+        own, other = (
+            pc.list_element(pc.split_pattern(links[end], ":"), 0) for end in ("term", "target")
+        )
+        lost = pc.and_(pc.equal(links["relation"], IS_A), pc.equal(own, other))
+        return links["target"].filter(lost).unique()
 
     @cached_property
     def _names(self) -> tuple[pa.Array, Array]:

@@ -117,6 +117,22 @@ def test_a_saved_ontology_loads_the_same(tmp_path):
         assert getattr(loaded, name).equals(getattr(ontology, name))
 
 
+def test_a_file_that_was_cut_short_is_refused(tmp_path):
+    stanzas = [f"[Term]\nid: A:{n}\nis_a: A:{min(n + 20, 39)}\nis_a: B:{n}\n" for n in range(40)]
+    (path := tmp_path / "a.obo").write_text("".join(stanzas))
+    assert len(Ontology.read(path)) == 40
+    path.write_text("".join(stanzas[:20]))
+    with pytest.raises(InputError, match="20 terms that others are under are missing, like A:20"):
+        Ontology.read(path)
+
+
+def test_without_definitions_the_terms_and_their_links_are_the_same(toy):
+    whole, quick = (Ontology.read(toy.ontology, definitions=wanted) for wanted in (True, False))
+    assert quick.terms.drop_columns("definition") == whole.terms.drop_columns("definition")
+    assert quick.aliases == whole.aliases
+    assert not (quick.edges() != whole.edges()).nnz
+
+
 def test_a_failed_read_leaves_the_garbage_collector_on(tmp_path):
     with pytest.raises(InputError):
         Ontology.read(tmp_path / "missing.obo")

@@ -39,9 +39,11 @@ class Targets(NamedTuple):
 def read_targets(
     config: EvaluateConfig, metrics: MetricConfig, methods: dict[str, Method]
 ) -> Targets:
-    ontology = None if config.ontology is None else Ontology.read(config.ontology)
     stores = [method for method in methods.values() if isinstance(method, Store)]
     models = [method.open() for method in methods.values() if isinstance(method, ModelFolder)]
+    ontology = None
+    if config.ontology is not None:
+        ontology = Ontology.read(config.ontology, definitions=bool(models))
     if config.dataset is not None:
         targets = _from_dataset(config, metrics, Dataset.open(config.dataset), ontology, models)
     elif ontology or stores:
