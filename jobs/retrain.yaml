@@ -6,14 +6,9 @@ schedule: {cron: 0 3 * * sun, timezone: UTC}
 pushgateway: ${GOZERO_PUSHGATEWAY:-}
 
 fetch:
-  - data: [go, constraints, swissprot, UP000005640, UP000000625]
-    output: ${GOZERO_ROOT:-lab}/data
-    mirror: ${GOZERO_MIRROR:-}
-    overwrite: true
-  # NCBI's taxonomy changes daily, which is no reason to retrain, so it is fetched once.
-  - data: taxonomy
-    output: ${GOZERO_ROOT:-lab}/data
-    mirror: ${GOZERO_MIRROR:-}
+  data: [go, constraints, taxonomy, swissprot, UP000005640, UP000000625]
+  output: ${GOZERO_ROOT:-lab}/data
+  mirror: ${GOZERO_MIRROR:-}
 
 retrain:
   registry: ${GOZERO_ROOT:-lab}/registry

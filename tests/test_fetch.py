@@ -18,6 +18,8 @@ from gozero.cli import app
 from gozero.dataset import Dataset
 from gozero.errors import ConfigError, GozeroError
 from gozero.ontology.taxonomy import Taxonomy
+from gozero.operations import jobs
+from gozero.operations.spec import Spec
 from gozero.pipelines.fetching import web
 
 UNIPROT = "/ftp.uniprot.org/pub/databases/uniprot"
@@ -218,11 +220,25 @@ def test_overwrite_downloads_only_what_is_newer(server):
     assert len(ranges(server, SWISSPROT)) == 1
 
 
-def test_a_changed_file_is_kept(server):
+def test_a_retraining_job_gets_new_releases_but_keeps_the_taxonomy(server, tmp_path):
+    names = ["go", "go@2024-01-17", "taxonomy"]
+    go, *_ = server.fetch(names)
+    server.files[GO] = OBO + b"\n"
+    server.requests.clear()
+    fetch = {"data": names, "output": str(go.parent), "mirror": server.url}
+    prepare = {"proteins": str(tmp_path / "absent"), "ontology": str(go)}
+    retrain = {"registry": str(tmp_path / "registry"), "prepare": prepare}
+    with pytest.raises(GozeroError, match="absent"):
+        jobs.perform(Spec(state=str(tmp_path / "state"), fetch=fetch, retrain=retrain))
+    assert (go.read_bytes(), server.requests) == (OBO + b"\n", [(GO, None)])
+
+
+@pytest.mark.parametrize("update", [False, True])
+def test_a_changed_file_is_kept(server, update):
     (go,) = server.fetch("go")
     go.write_text("edited")
     with pytest.raises(GozeroError, match="--overwrite"):
-        server.fetch("go")
+        server.fetch("go", update=update)
     assert go.read_text() == "edited"
 
 

@@ -24,10 +24,12 @@ def fetch(
         str | None,
         Option(metavar="URL", envvar="GOZERO_MIRROR", help="Get HOST/PATH from URL/HOST/PATH."),
     ] = None,
+    update: Annotated[
+        bool, Option("--update", help="Get newer releases from GO and UniProt.")
+    ] = False,
     overwrite: Annotated[
-        bool, Option("--overwrite", help="Replace the files that are there with the latest.")
+        bool, Option("--overwrite", help="Get the latest of all, even over files that you changed.")
     ] = False,
 ) -> None:
     """Download GO, Swiss-Prot, the taxonomy or a proteome. Prints the paths."""
-    paths = gozero.fetch(data or FOR_TRAINING, output=output, mirror=mirror, overwrite=overwrite)
-    print(*paths, sep="\n")
+    print(*gozero.fetch(**locals() | {"data": data or FOR_TRAINING}), sep="\n")

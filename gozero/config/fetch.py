@@ -25,6 +25,9 @@ class FetchConfig:
     output: PathLike = "data"
     # A server that holds https://HOST/PATH as MIRROR/HOST/PATH.
     mirror: str | None = None
+    # Replace what gozero fetched before with GO's and UniProt's latest release.
+    update: bool = False
+    # Also replace the taxonomy, and files that gozero did not fetch or that have changed.
     overwrite: bool = False
 
     def __post_init__(self) -> None:

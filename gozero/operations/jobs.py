@@ -18,7 +18,7 @@ def perform(spec: Spec) -> None:
         if spec.fetch:
             with current.step("fetch"):
                 for section in spec.fetch:
-                    gozero.fetch(**dict(section))
+                    gozero.fetch(**dict(section), update=bool(spec.retrain))
         for step in _steps(spec):
             step.perform(current)
 

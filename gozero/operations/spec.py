@@ -112,7 +112,7 @@ def _section(name: str, kind: Any, *without: str) -> Any:
     return section
 
 
-Fetches: Any = _several(_section("Fetch", FetchConfig))
+Fetches: Any = _several(_section("Fetch", FetchConfig, "update"))
 Prepare: Any = _section("Prepare", PrepareConfig)
 Features: Any = _section("Features", FeaturesConfig)
 Train: Any = _section("Train", TrainConfig)

@@ -23,6 +23,8 @@ from gozero.pipelines.locks import lock
 
 log = logging.getLogger(__name__)
 
+_UPDATE = "; --update gets the latest"
+
 
 @takes(FetchConfig)
 def fetch(config: FetchConfig) -> list[str]:
@@ -32,20 +34,20 @@ def fetch(config: FetchConfig) -> list[str]:
     with lock(output):
         for file in files:
             try:
-                _obtain(file, output, Web(config.mirror), config.overwrite)
+                _obtain(file, output, config)
             except NotFoundError as error:
                 raise GozeroError(f"{error}. {file.advice}") from None
     return [storage.join(output, file.name) for file in files]
 
 
-def _obtain(file: Wanted, output: str, web: Web, overwrite: bool) -> None:
-    path = storage.join(output, file.name)
+def _obtain(file: Wanted, output: str, config: FetchConfig) -> None:
+    path, web = storage.join(output, file.name), Web(config.mirror)
     receipt = _intact_receipt(path)
-    if receipt and not overwrite:
+    if receipt and not (config.overwrite or (config.update and file.updated)):
         held = receipt["release"] or f"fetched {receipt['fetched'][:10]}"
-        log.info("%s is already there (%s); --overwrite gets the latest", file.name, held)
+        log.info("%s is already there (%s)%s", file.name, held, _UPDATE * file.updated)
         return
-    if storage.exists(path) and not overwrite:
+    if storage.exists(path) and not (receipt or config.overwrite):
         problem = "this file was not fetched by gozero, or has changed; --overwrite replaces it"
         raise GozeroError(f"{path}: {problem}")
     remote = file.locate(web)

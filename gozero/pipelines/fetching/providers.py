@@ -30,6 +30,8 @@ class Wanted(NamedTuple):
     locate: Callable[[Web], Remote]
     # What to try if the server has no such file.
     advice: str
+    # Whether `--update` looks for a newer one. NCBI's taxonomy changes daily, and hardly matters.
+    updated: bool
 
 
 def wanted_files(names: Sequence[str]) -> list[Wanted]:
@@ -46,14 +48,15 @@ def wanted_files(names: Sequence[str]) -> list[Wanted]:
         elif name == "taxonomy":
             local = f"taxdump-{release}.zip" if release else "taxdump.tar.gz"
             advice = "NCBI archives the taxonomy on the first day of a month"
-            files.append(Wanted(local, partial(_taxonomy, release), advice))
+            files.append(Wanted(local, partial(_taxonomy, release), advice, False))
         elif name == "swissprot":
             local = f"swissprot{_suffix(release)}.dat.gz"
             advice = f"{_UNIPROT}/previous_releases/ lists the releases that UniProt keeps"
-            files.append(Wanted(local, partial(_swissprot, release), advice))
+            files.append(Wanted(local, partial(_swissprot, release), advice, not release))
         else:
+            id = name.upper()
             advice = "https://www.uniprot.org/proteomes lists the reference proteomes"
-            files.append(Wanted(f"{name.upper()}.dat.gz", partial(_proteome, name.upper()), advice))
+            files.append(Wanted(f"{id}.dat.gz", partial(_proteome, id), advice, True))
     return list({file.name: file for file in files}.values())
 
 
@@ -65,7 +68,7 @@ def _go(name: str, path: str, release: str) -> Wanted:
     archive = "https://release.geneontology.org"
     root = f"{archive}/{release}" if release else "https://current.geneontology.org"
     remote = Remote(f"{root}/ontology/{path}", release=release or None)
-    return Wanted(name, lambda web: remote, f"{archive}/ lists GO's releases")
+    return Wanted(name, lambda web: remote, f"{archive}/ lists GO's releases", not release)
 
 
 def _taxonomy(release: str, web: Web) -> Remote:
