@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,6 +17,10 @@ from gozero.version import __version__
 JOB = "gozero-job.json"
 # Folders whose every file is taken for a shard, so they cannot be shared with the user's files.
 _SHARD_FOLDERS = {"store": {"proteins", "scores"}, "features": {"embeddings"}}
+# All that gozero writes. Any other name is the user's, even if it appeared during a run.
+_OWN_NAMES = re.compile(
+    r"\w+\.(parquet|safetensors)|CARD\.md|ontology|train|valid|test|proteins|scores|embeddings"
+)
 
 
 def fingerprint(content: object) -> str:
@@ -59,8 +64,8 @@ class Output:
         listed = set(storage.list_names(folder)) - {WORK}
         names = {name for name in listed if storage.list_names(storage.join(folder, name))}
         job, finished = self._record(JOB, "identity"), self._record(manifest.NAME, "contents")
-        self._ours = set(finished["contents"] if finished else names if job else ())
-        self._ours -= {*job.get("foreign", ()), JOB}
+        written = finished["contents"] if finished else names if job else ()
+        self._ours = set(filter(_OWN_NAMES.fullmatch, written)) - set(job.get("foreign", ()))
         self._foreign = names - self._ours - {JOB, manifest.NAME}
         if (found := (finished or job).get("kind", kind)) != kind:
             raise InputError.at(folder, None, f"this is a {found}; write the {kind} elsewhere")

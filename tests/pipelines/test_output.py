@@ -14,7 +14,7 @@ def write(folder, *names, job=1, kind="store", overwrite=False, finish=True):
         with claim(folder, kind, {"job": job}, overwrite) as output:
             output.begin()
             for name in names:
-                Path(folder, name).write_text(str(job))
+                Path(folder, f"{name}.parquet").write_text(str(job))
             if not finish:
                 raise KeyboardInterrupt
             manifest.write_manifest(output.folder, kind, {})
@@ -34,7 +34,7 @@ def test_the_same_job_resumes(tmp_path, overwrite):
         manifest.read_manifest(str(tmp_path), "store")
     (tmp_path / ".b.12345678.partial").touch()
     assert write(tmp_path, "b", overwrite=overwrite)
-    assert names(tmp_path) == {"a", "b"}
+    assert names(tmp_path) == {"a.parquet", "b.parquet"}
 
 
 @pytest.mark.parametrize("finish", [False, True])
@@ -45,7 +45,7 @@ def test_another_job_is_refused_and_never_mixed(tmp_path, finish):
         write(tmp_path, "b", job=2)
     assert files(tmp_path) == before
     assert not write(tmp_path, "b", job=2, overwrite=True)
-    assert names(tmp_path) == {"b"}
+    assert names(tmp_path) == {"b.parquet"}
 
 
 def test_the_users_files_outlive_overwrite(tmp_path):
@@ -55,8 +55,9 @@ def test_the_users_files_outlive_overwrite(tmp_path):
     write(tmp_path, "a", overwrite=True)
     (tmp_path / "after.txt").touch()
     write(tmp_path, "b", job=2, overwrite=True, finish=False)
+    (tmp_path / "during.log").touch()
     write(tmp_path, "c", job=3, overwrite=True)
-    assert names(tmp_path) == {"before.txt", "after.txt", "c"}
+    assert names(tmp_path) == {"before.txt", "after.txt", "during.log", "c.parquet"}
 
 
 def test_overwrite_does_not_replace_a_file_or_another_kind_of_output(tmp_path):
@@ -65,7 +66,7 @@ def test_overwrite_does_not_replace_a_file_or_another_kind_of_output(tmp_path):
     (tmp_path / "work/proteins/mine.faa").touch()
     for path, message in (
         ("dataset", "is a dataset"),
-        ("dataset/a", "is a file"),
+        ("dataset/a.parquet", "is a file"),
         ("work", "taken"),
     ):
         with pytest.raises(GozeroError, match=message):
