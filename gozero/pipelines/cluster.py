@@ -67,7 +67,7 @@ def ray_session(device: Device = "auto") -> Iterator[None]:
                 _start() if embedded else _attach(address)
             # Another cluster may grow, but this one would wait for ever.
             if embedded and device == "cuda" and not any(one.gpus for one in nodes()):
-                raise GozeroError("Ray finds no GPU here. To use a cluster's, set RAY_ADDRESS")
+                raise GozeroError("torch finds no GPU here. To use a cluster's, set RAY_ADDRESS")
         yield
 
 
@@ -100,11 +100,14 @@ def wait_for_losses() -> None:
 
 
 def _start() -> None:
+    import torch
+
     log.info("Starting Ray on this machine")
     cpus = int(utils.get_num_cpus(override_docker_cpu_warning=True))
     if sys.platform == "linux":  # Ray does not see the cores that Slurm or taskset allow.
         cpus = min(cpus, len(os.sched_getaffinity(0)))
-    ray.init("local", num_cpus=max(1, cpus), include_dashboard=False, **_QUIET)
+    gpus = torch.cuda.device_count()  # Ray would also count those that this torch cannot use.
+    ray.init("local", num_cpus=max(1, cpus), num_gpus=gpus, include_dashboard=False, **_QUIET)
 
 
 def _stop() -> None:

@@ -156,6 +156,11 @@ def test_training_resumes_after_a_full_disk(train_command, undisturbed_model, sm
     assert_same_model(output, undisturbed_model)
 
 
+def test_asking_for_a_missing_gpu_does_not_hang(annotate_command, tmp_path):
+    env = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    Command(*annotate_command(tmp_path, "--device=cuda"), env=env).fails("finds no GPU")
+
+
 def test_nothing_hangs_on_one_core(train_command, annotate_command, undisturbed_store, tmp_path):
     needs("taskset")
     one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
