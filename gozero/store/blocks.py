@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gozero import schemas
@@ -65,8 +66,14 @@ def _blocks(scores: pa.Table, offset: int) -> Iterator[Block]:
         by_term.data >>= 1
         columns = [
             np.add(by_term.indices, offset + first + start, dtype=np.int64),
-            np.repeat(np.arange(part.shape[1], dtype=np.int32), np.diff(by_term.indptr)),
+            _terms(by_term),
             by_term.data.view(np.float64),
             flags.view(bool),
         ]
         yield Block(pa.table(columns, schema=SCHEMA), np.diff(part.indptr), first + start)
+
+
+def _terms(by_term: sp.csc_array) -> pa.Array:
+    """The column of each cell. `np.repeat` would hold Python's lock, and so stall the scorer."""
+    terms = np.flatnonzero(np.diff(by_term.indptr)).astype(np.int32)
+    return pc.run_end_decode(pa.RunEndEncodedArray.from_arrays(by_term.indptr[terms + 1], terms))
