@@ -1,6 +1,5 @@
 """The proteins of a store whose predicted functions are closest to one protein's."""
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
@@ -43,17 +42,21 @@ def similar(config: SimilarConfig) -> pa.Table:
         keep = (rows >= 0) & pc.not_equal(proteins["protein"], row["protein"][0]).to_numpy()
         values = pa.array(similarity.sets(query, sets)[0, rows[keep]])
         table = proteins.select(["protein", "taxon"]).filter(keep)
-        best.append(table.append_column("similarity", values).sort_by(_ORDER)[: config.top])
-    return pa.concat_tables(best).sort_by(_ORDER)[: config.top]
+        best.append(_closest(table.append_column("similarity", values), config.top))
+    return _closest(pa.concat_tables(best), config.top)
+
+
+def _closest(table: pa.Table, top: int) -> pa.Table:
+    return table.take(pc.select_k_unstable(table, top, _ORDER)) if len(table) else table
 
 
 def _specific_terms(
     ontology: Ontology, scores: pa.Table, wanted: Array, min_score: float
 ) -> tuple[pa.Array, sp.csr_array]:
     """The profiles that have a wanted term, and [profile, term] without the terms' ancestors."""
-    scores = scores.filter(
-        (scores["score"].to_numpy() >= min_score) & wanted[scores["term"].to_numpy()]
-    )
-    profiles, rows = np.unique(scores["profile"].to_numpy(), return_inverse=True)
-    terms = incidence(rows, scores["term"].to_numpy(), (len(profiles), len(ontology)))
-    return pa.array(profiles), terms > terms @ ontology.parents
+    scores = scores.filter(scores["score"].to_numpy() >= min_score)
+    scores = scores.filter(wanted[scores["term"].to_numpy()])
+    profiles = scores["profile"].combine_chunks().dictionary_encode()
+    shape = (len(profiles.dictionary), len(ontology))
+    terms = incidence(profiles.indices.to_numpy(), scores["term"].to_numpy(), shape)
+    return profiles.dictionary, terms > terms @ ontology.parents
