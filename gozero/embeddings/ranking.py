@@ -50,6 +50,19 @@ def held_out(asked: Pairs, *others: Pairs) -> list[Links]:
     return [_links(r, [pairs[r] for pairs in (asked, *others) if r in pairs]) for r in asked]
 
 
+def without(axioms: list[Axiom], held: Iterable[Links]) -> list[Axiom]:
+    """The axioms that may be trained on: those that state none of the held-out links."""
+    asked = {
+        SubClassOf(head, Some(links.relation, tail))
+        for links in held
+        for rows, columns in [links.asked.nonzero()]
+        for head, tail in zip(
+            links.heads.take(rows).to_pylist(), links.tails.take(columns).to_pylist(), strict=True
+        )
+    }
+    return [axiom for axiom in axioms if axiom not in asked] if asked else axioms
+
+
 def _links(relation: str, groups: list[tuple[list[str], list[str]]]) -> Links:
     heads = pa.array(sorted(set(groups[0][0])))
     tails = pa.array(sorted({tail for group in groups for tail in group[1]}))

@@ -169,3 +169,9 @@ def test_ranks_match_their_definition(seed, monkeypatch):
             ranks, aucs = [*ranks, 1 + ahead.sum()], [*aucs, 1 - ahead.mean()]
         expected = [np.mean(np.array(ranks) <= 10), 1, np.mean(ranks), np.mean(aucs)]
         assert list(measured[kind].values()) == pytest.approx(expected)
+
+
+def test_held_out_links_leave_the_axioms():
+    axioms = [SubClassOf("A", Some(r, tail)) for r in "rs" for tail in "BC"]
+    held = ranking.held_out(ranking.stated_pairs(axioms[1:2]), ranking.stated_pairs(axioms))
+    assert ranking.without(axioms, held) == [axioms[0], *axioms[2:]]
