@@ -71,6 +71,20 @@ def test_explain_asks_for_a_model_that_has_moved(store, tmp_path):
         gozero.explain(store, "P00001", model=tmp_path / "gone")
 
 
+def test_embed_does_not_train_on_held_out_links(tmp_path):
+    def write(name, step):
+        links = (f"[Term]\nid: X:{i}\nrelationship: binds X:{(i + step) % 9}\n" for i in range(9))
+        (tmp_path / name).write_text("".join(links))
+        return tmp_path / name
+
+    train, test = write("train.obo", 1), write("test.obo", 2)
+    apart, together = (
+        gozero.embed(files, test=test, epochs=2, output=tmp_path / str(len(files)))
+        for files in ([train], [train, test])
+    )
+    assert (apart.vectors == together.vectors).all()
+
+
 def test_the_python_api_has_every_verb():
     assert all(callable(getattr(gozero, name)) for name in gozero.__all__ if name != "__version__")
     assert "min_score" in inspect.signature(gozero.annotate).parameters

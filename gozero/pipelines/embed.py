@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -62,6 +63,7 @@ def _build(
     document = read_merged(files["ontology"])
     log.info("Read %d axioms", len(document.axioms))
     links = read_links(document, files)
+    document.axioms = ranking.without(document.axioms, chain(*links.values()))
     embedding = methods.fit(document, config, links.get("valid", ()))
     run |= embedding.manifest | {
         "translates": embedding.translates,
