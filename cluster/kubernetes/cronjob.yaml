@@ -22,6 +22,9 @@ spec:
             - name: gozero
               image: gozero:0.1.0
               command: [gozero, run, /opt/gozero/jobs/retrain.yaml]
+              # Without it, the results would stay in the pod, and be lost.
+              env:
+                - {name: GOZERO_ROOT, valueFrom: {secretKeyRef: {name: gozero, key: GOZERO_ROOT}}}
               envFrom: [{secretRef: {name: gozero}}]
               resources:
                 requests: {cpu: "4", memory: 16Gi}

@@ -21,7 +21,9 @@ spec:
           containers:
             - name: head
               image: gozero:0.1.0
-              env: [{name: GOZERO_DEVICE, value: cuda}]
+              env:
+                - {name: GOZERO_DEVICE, value: cuda}
+                - {name: GOZERO_ROOT, valueFrom: {secretKeyRef: {name: gozero, key: GOZERO_ROOT}}}
               envFrom: [{secretRef: {name: gozero}}]
               resources:
                 requests: {cpu: "4", memory: 16Gi}
