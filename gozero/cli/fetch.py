@@ -32,4 +32,5 @@ def fetch(
     ] = False,
 ) -> None:
     """Download GO, Swiss-Prot, the taxonomy or a proteome. Prints the paths."""
-    print(*gozero.fetch(**locals() | {"data": data or FOR_TRAINING}), sep="\n")
+    data = data or list(FOR_TRAINING)
+    print(*gozero.fetch(**locals()), sep="\n")

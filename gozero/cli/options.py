@@ -16,7 +16,9 @@ SkipInvalid = Annotated[
     bool,
     Option("--skip-invalid", help="List malformed records in the output, and do not stop at them."),
 ]
-EngineOption = Annotated[Engine, Option(help="auto starts Ray only for more than one shard.")]
+EngineOption = Annotated[
+    Engine, Option(help="auto uses Ray for a cluster, or a large job on a large machine.")
+]
 DeviceOption = Annotated[Device, Option(help="auto uses the GPUs that are there.")]
 FormatOption = Annotated[Literal["table", "tsv", "csv", "json"], Option(case_sensitive=False)]
 StoreArgument = Annotated[

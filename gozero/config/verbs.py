@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 # `auto` uses the GPUs that are there; `cuda` also waits for a cluster to start some.
 Device = Literal["auto", "cpu", "cuda"]
-# `auto` starts Ray only for more than one shard.
+# `auto` uses Ray for a cluster, or for a large job on a large machine.
 Engine = Literal["auto", "local", "ray"]
 
 _Settings = ParamSpec("_Settings")

@@ -25,7 +25,9 @@ RELINKED, WHOLE = world.TERMS["vesicle complex"], world.TERMS["vesicle"]
 
 def cli(*arguments):
     """The stdout of a command, run in this process."""
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
 
 
 def rows(*arguments):

@@ -31,6 +31,7 @@ def write(folder, terms, scores, domains=None, min_score=0.2):
     ]
     cells = [
         {"profile": profile, "term": ontology.resolve([f"X:{n}"])[0], "score": score}
+        | {"most_specific": False}
         for profile, found in enumerate(profiles)
         for n, score in found.items()
     ]

@@ -1,21 +1,18 @@
 """The whole system, with a Ray cluster, Prometheus, a Pushgateway and S3."""
 
 import csv
-import gzip
 import json
 import os
 import signal
 import socket
-import threading
 from contextlib import contextmanager
-from http.server import ThreadingHTTPServer
 
 import psutil
 import pytest
 
 import gozero
 from gozero import storage
-from tests import test_fetch as providers
+from tests import providers
 from tests import toy as world
 from tests.operations.lab import NEW_TERM, ROOT, WHOLE, Lab, cli, rows, shuffled
 from tests.operations.servers import Monitoring, get, ray_head
@@ -129,31 +126,10 @@ def test_a_stopped_scheduler_resumes_its_run_and_outlives_a_killed_one(tmp_path)
     ]
 
 
-def flat_file(proteins):
-    entries = (
-        f"ID   {p.id}_TOY   Reviewed;   10 AA.\nAC   {p.id};\nOX   NCBI_TaxID=9606;\n"
-        + "".join(f"DR   GO; {term}; F:name; IDA:UniProtKB.\n" for term in p.terms)
-        + "".join(f"DR   InterPro; {domain}; Name.\n" for domain in p.domains)
-        + f"SQ   SEQUENCE   10 AA;\n     {p.sequence[10:20]}\n//\n"
-        for p in proteins
-    )
-    return gzip.compress("".join(entries).encode())
-
-
 @pytest.fixture
 def mirror(toy):
-    """The toy world, laid out as GO, UniProt and NCBI publish theirs."""
-    files = providers.published() | {providers.GO: toy.ontology.read_bytes()}
-    swissprot = {"uniprot_sprot.dat.gz": flat_file(world.make_proteins(1200))}
-    files |= providers.uniprot_folder(providers.COMPLETE, "2026_01", swissprot)
-    human = f"{providers.UNIPROT}/current_release/knowledgebase/reference_proteomes/Eukaryota"
-    proteome = {"UP000005640_9606.dat.gz": flat_file(world.make_proteins(20, seed=1, prefix="Q"))}
-    files |= providers.uniprot_folder(f"{human}/UP000005640", "2026_01", proteome)
-    with ThreadingHTTPServer(("127.0.0.1", 0), providers.Handler) as server:
-        server.files, server.faults, server.requests, server.ranges = files, {}, [], True
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with providers.serving(providers.toy_release(toy)) as server:
+        yield server.url
 
 
 def test_every_shipped_spec(tmp_path, mirror, monitoring, cluster):
