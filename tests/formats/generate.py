@@ -2,6 +2,8 @@
 
 python -m tests.formats.generate schemas     rewrites schemas/
 python -m tests.formats.generate fixtures    adds the fixture of each format version that has none
+
+See README.md beside this file.
 """
 
 import json
@@ -13,28 +15,35 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pyarrow.parquet as pq
 
 import gozero
-from gozero import storage
+from gozero import locate, storage
 from gozero.dataset import Dataset
+from gozero.embeddings import Embedding
 from gozero.manifest import FORMAT_VERSIONS
+from gozero.model.language_model import LanguageModel, StoredFeatures
 from gozero.model.presets import PRESETS
 from gozero.operations import history
 from gozero.operations.spec import Spec
 from gozero.store.history import connect_history
 from tests import toy as world
+from tests.operations.lab import Lab, rows
 
 FIXTURES = Path(__file__).parent
 SCHEMAS = FIXTURES.parents[1] / "schemas"
-KINDS = ("dataset", "model", "store")
+# The current version of each format, by the name of its fixtures.
+VERSIONS = {kind.replace(" ", "-"): version for kind, version in FORMAT_VERSIONS.items()}
+VERSIONS["registry"] = locate.FORMAT_VERSION
 EXPECTED = "expected.json"
+LENIENT_GATE = {"tolerance": 1, "min_proteins": 1}
 # Scored from their domains, so that no outside program is needed.
 QUERIES = {p.id: p.domains for p in world.make_proteins(3, seed=1, prefix="Q")}
 
 
 def build(folder):
-    """A dataset, a model and a store, and the baseline model that has a file of its own."""
+    """A folder of each kind, and the baseline model that has a file of its own."""
     with mock.patch.object(world, "PROTEINS", 10 * world.FAMILIES):
         toy = world.write_toy(folder / "toy")
     rounds = world.make_proteins(10 * world.FAMILIES)
@@ -52,25 +61,86 @@ def build(folder):
     mapping.write_text(f"InterPro:IPR000100 Name > GO:nucleus ; {world.NUCLEUS}\n")
     settings = {"preset": "interpro2go", "interpro2go": str(mapping)}
     world.train_in_process(dataset, folder / "model-baseline", **settings)
+    with mock.patch.multiple(LanguageModel, loaded=None, __call__=_letter_counts):
+        settings = {"shard_residues": 1000, "engine": "local"}
+        gozero.features(dataset.path, output=folder / "features", **settings)
+    for method in ("elem", "elbe"):
+        output = folder / "vector-set" / method
+        gozero.embed(toy.ontology, method=method, dimensions=2, epochs=3, output=output)
+    _build_registry(folder, toy)
+
+
+def _letter_counts(_model, sequences):
+    """Stands in for a language model, which would have to be downloaded."""
+    return np.array([[*map(text.count, "ACDE")] for text in sequences.to_pylist()], np.float32)
+
+
+def _build_registry(folder, toy):
+    """Two promoted versions, each with a store."""
+    lab = Lab(folder / "toy", toy, root=folder)
+    lab.content["retrain"]["gate"] = LENIENT_GATE
+    lab.save()
+    lab.proteome(2)
+    for size in (40, 60):
+        lab.release(size)
+        lab.run()
 
 
 def observe(kind, path):
-    """What a user gets from a folder, which every later version must give too."""
-    if kind == "dataset":
-        dataset = Dataset.open(path)
-        ids = dataset.ontology.ids.to_pylist()
-        examples = dataset.read("test", ["protein", "annotations"]).to_pylist()
-        return {
-            f"{row['protein']} {ids[term]}": 1 for row in examples for term in row["annotations"]
-        }
-    if kind == "model":
-        table = gozero.load_model(path).predict(QUERIES, terms=[*world.HELD_OUT, world.NUCLEUS])
-    else:
-        with gozero.connect(path) as store:
-            table = store.sql(
-                "FROM predictions WHERE most_specific AND aspect = 'cc'"
-            ).to_arrow_table()
+    """Numbers that a user gets from a folder, which every later version must give too."""
+    return _OBSERVERS[kind](path)
+
+
+def _dataset(path):
+    dataset = Dataset.open(path)
+    ids = dataset.ontology.ids.to_pylist()
+    examples = dataset.read("test", ["protein", "annotations"]).to_pylist()
+    return {f"{row['protein']} {ids[term]}": 1 for row in examples for term in row["annotations"]}
+
+
+def _model(path):
+    return _scores(gozero.load_model(path).predict(QUERIES, terms=[*world.HELD_OUT, world.NUCLEUS]))
+
+
+def _store(path):
+    with gozero.connect(path) as store:
+        found = store.sql("FROM predictions WHERE most_specific AND aspect = 'cc'")
+        return _scores(found.to_arrow_table())
+
+
+def _scores(table):
     return {f"{row['protein']} {row['term']}": row["score"] for row in table.to_pylist()}
+
+
+def _features(path):
+    sequences = Dataset.open(FIXTURES / "dataset-1").read("test")["sequence"]
+    values = StoredFeatures(str(path))(sequences)
+    return {f"{sequences[row]} {n}": float(value) for (row, n), value in np.ndenumerate(values)}
+
+
+def _vector_set(path):
+    ends = [world.TERMS["nucleus complex"]], "part_of", [world.NUCLEUS]
+    return {name: Embedding.open(path / name).scores(*ends).item() for name in ("elem", "elbe")}
+
+
+def _registry(path):
+    found = {}
+    for row in rows("models", "list", path):
+        version = f"{path}@{row['version']}"
+        name = f"{row['version']} {row['status']} {gozero.load_model(version).id}"
+        found[name] = row["mf_wfmax"]
+        found |= {f"{name} {key}": score for key, score in _store(f"{version}/ours").items()}
+    return found
+
+
+_OBSERVERS = {
+    "dataset": _dataset,
+    "model": _model,
+    "store": _store,
+    "features": _features,
+    "vector-set": _vector_set,
+    "registry": _registry,
+}
 
 
 def contracts(folder):
@@ -82,7 +152,7 @@ def contracts(folder):
     contents = {
         "job.schema.json": {"$schema": "https://json-schema.org/draft/2020-12/schema"}
         | Spec.model_json_schema(),
-        "parquet.json": {kind: _layout(kind, folder) for kind in KINDS},
+        "parquet.json": {kind: _layout(kind, folder) for kind in VERSIONS if kind != "registry"},
         "sql.json": views,
     }
     return {name: json.dumps(content, indent=2) + "\n" for name, content in contents.items()}
@@ -96,7 +166,7 @@ def _layout(kind, folder):
         for root in folder.glob(f"{kind}*")
         for path in root.rglob("*.parquet")
     }
-    return {"format_version": FORMAT_VERSIONS[kind], "files": dict(sorted(files.items()))}
+    return {"format_version": VERSIONS[kind], "files": dict(sorted(files.items()))}
 
 
 def _views(connection):
@@ -108,10 +178,10 @@ def _views(connection):
 
 
 def add_fixtures(folder, destination):
-    for kind in KINDS:
-        if not (target := destination / f"{kind}-{FORMAT_VERSIONS[kind]}").exists():
+    for kind, version in VERSIONS.items():
+        if not (target := destination / f"{kind}-{version}").exists():
             shutil.copytree(folder / kind, target)
-            for path in target.glob("*.json"):
+            for path in target.rglob("*.json"):
                 path.write_text(path.read_text().replace(str(folder), "/example"))
             storage.write_json(str(target / EXPECTED), observe(kind, target))
 

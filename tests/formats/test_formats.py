@@ -1,6 +1,7 @@
 """Released formats open for ever, and schemas/ says what the code does. Never edit a fixture."""
 
 import json
+import shutil
 
 import jsonschema
 import pytest
@@ -8,33 +9,56 @@ import yaml
 
 import gozero
 from gozero.dataset import Dataset
-from gozero.manifest import FORMAT_VERSIONS
 from tests import toy as world
 from tests.formats import generate
-from tests.formats.generate import EXPECTED, FIXTURES, KINDS, SCHEMAS
+from tests.formats.generate import EXPECTED, FIXTURES, SCHEMAS, VERSIONS
+from tests.operations.lab import Lab, cli
 
-RELEASED = [(kind, n) for kind in KINDS for n in range(1, FORMAT_VERSIONS[kind] + 1)]
+
+def released(kind):
+    paths = [FIXTURES / f"{kind}-{number}" for number in range(1, VERSIONS[kind] + 1)]
+    return [pytest.param(path, id=path.name) for path in paths]
 
 
-@pytest.mark.parametrize(("kind", "version"), RELEASED)
-def test_a_released_format_opens_and_can_be_used(kind, version, tmp_path):
-    path = FIXTURES / f"{kind}-{version}"
+@pytest.mark.parametrize("path", [path for kind in VERSIONS for path in released(kind)])
+def test_a_released_format_gives_what_it_gave(path):
     assert path.exists(), "run: python -m tests.formats.generate fixtures"
     expected = json.loads((path / EXPECTED).read_text())
     assert expected
-    assert generate.observe(kind, path) == pytest.approx(expected, abs=1e-4)
-    if kind == "dataset":
-        model = world.train_in_process(Dataset.open(path), tmp_path, preset="frequency")
-        assert gozero.evaluate(model=model.path, dataset=path)["mf"]["fmax"] > 0
-    elif kind == "model":
-        proteins = world.write_proteins(tmp_path / "a.tsv", world.make_proteins(1))
-        assert gozero.annotate(proteins, model=path, output=tmp_path / "s").manifest["counts"][
-            "scored"
-        ]
-    else:
-        with gozero.connect(path) as store:
-            for view in json.loads((SCHEMAS / "sql.json").read_text())["store"]:
-                assert store.sql(f"FROM {view}").fetchall() or view == "rejected"
+    assert generate.observe(path.name.rpartition("-")[0], path) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("path", released("dataset"))
+def test_a_released_dataset_trains(path, tmp_path):
+    model = world.train_in_process(Dataset.open(path), tmp_path, preset="frequency")
+    assert gozero.evaluate(model=model.path, dataset=path)["mf"]["fmax"] > 0
+
+
+@pytest.mark.parametrize("path", released("model"))
+def test_a_released_model_annotates(path, tmp_path):
+    proteins = world.write_proteins(tmp_path / "a.tsv", world.make_proteins(1))
+    assert gozero.annotate(proteins, model=path, output=tmp_path / "s").manifest["counts"]["scored"]
+
+
+@pytest.mark.parametrize("path", released("store"))
+def test_a_released_store_has_every_view(path):
+    with gozero.connect(path) as store:
+        for view in json.loads((SCHEMAS / "sql.json").read_text())["store"]:
+            assert store.sql(f"FROM {view}").fetchall() or view == "rejected"
+
+
+@pytest.mark.parametrize("path", released("registry"))
+def test_a_released_registry_rolls_back_and_takes_a_new_version(path, toy, tmp_path):
+    shutil.copytree(path, tmp_path / "registry")
+    lab = Lab(tmp_path, toy)
+    assert json.loads(cli("models", "show", lab.registry.path))["verdicts"]
+    cli("models", "rollback", lab.registry.path)
+    lab.content["retrain"]["gate"] = generate.LENIENT_GATE
+    lab.save()
+    lab.release(200)
+    lab.run()
+    assert lab.statuses() == ["earlier", "rolled back", "current"]
+    assert lab.published()
 
 
 def test_schemas_have_not_drifted(tmp_path):
