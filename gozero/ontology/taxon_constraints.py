@@ -88,7 +88,11 @@ def _read_table(path: str, text: str) -> Iterator[_Constraint]:
         terms = [cell for cell in cells if _TERM.fullmatch(cell) and not _group(cell)]
         if row.lstrip()[:1] in "#!" or not (_group(row) or set(terms) & set(cells[:1])):
             continue  # A title, a header or a comment.
-        if not terms or cells.index(terms[0]) > _first_taxon(cells):
+        # An id after the taxon is the row's source, unless it is GO's.
+        terms = [t for t in terms if t[:3].upper() == "GO:"] or [
+            t for t in terms if cells.index(t) < _first_taxon(cells)
+        ]
+        if not terms:
             raise InputError.at(path, line, "expected a term id before the taxon")
         kinds = {_RELATIONS[cell] for cell in map(str.lower, cells) if cell in _RELATIONS} or named
         if len(kinds) != 1:

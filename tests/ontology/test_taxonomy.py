@@ -182,6 +182,7 @@ def test_the_release_says_the_same_as_the_tables(taxonomy, dump, tmp_path):
         "\ufeffConstraints of 2026\r\n\r\n" + ONLY.replace("\n", "\r\n"),
         '"' + ONLY.replace("\t", '";"').replace("\n", '"\n"') + '"',
         ONLY.lower().replace("\t", ","),
+        "\n".join("\t".join(row.split("\t")[::-1]) for row in ONLY.splitlines()),
     ],
 )
 def test_a_table_saved_another_way_reads_the_same(dump, tmp_path, text):
