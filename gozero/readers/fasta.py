@@ -26,7 +26,7 @@ def _records(source: Source, block: Block) -> pa.Table:
     if (stray := body & (record < 0)).any():
         source.reject(int(lines.numbers(stray)[0]), "text before the first '>' header")
     body &= record >= 0
-    headers = lines.text(is_header, 1)
+    headers = pc.replace_substring(lines.text(is_header, 1), "\xa0", " ")
     sequences = pc.binary_join(cells.regroup(record[body], lines.text(body), len(headers)), "")
     words = pc.ascii_split_whitespace(pc.ascii_ltrim_whitespace(headers), max_splits=1)
     table = pa.table(

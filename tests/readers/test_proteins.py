@@ -193,6 +193,11 @@ def test_a_useless_file_is_refused_with_its_cause(save, content, cause):
         read(save(content), on_invalid=lambda _: None)
 
 
+def test_a_pasted_header_with_no_break_spaces_keeps_its_id_and_taxon(save):
+    (table,) = readers.read_proteins([save(">g1\xa0kinase\xa0OX=9606\xa0GN=K\nMKLVEEF\n")])
+    assert (table["protein"][0].as_py(), table["taxon"][0].as_py()) == ("g1", 9606)
+
+
 def test_grouping_on_disk_names_no_file_that_a_kill_would_leave(save, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     path = save(writers.fasta(KINASE._replace(id=f"P{i}") for i in range(30)))
