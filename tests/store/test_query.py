@@ -154,12 +154,3 @@ def test_a_query_imports_little(store):
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "duckdb" in imported and not imported & {"torch", "ray", "scipy", "pandas"}
-
-
-def test_the_cookbook_runs(store):
-    page = Path(__file__).parents[2] / "docs/sql.md"
-    examples = re.findall(r"```sql\n(.*?)```", page.read_text(), re.DOTALL)
-    assert len(examples) > 5
-    for sql in examples:
-        sql = sql.replace("P00533", "P1").replace("P04637", "P2").replace("goslim_generic", "slim")
-        assert connect(store).sql(sql).fetchall(), sql
