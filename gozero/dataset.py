@@ -14,6 +14,7 @@ from gozero.manifest import read_manifest
 from gozero.ontology import Ontology, statistics
 
 DOMAINS_FILE = "domains.parquet"
+DOMAIN_NAMES_FILE = "domain_names.parquet"
 TAXA_FILE = "taxa.parquet"
 
 
@@ -44,6 +45,13 @@ class Dataset:
     @cached_property
     def domains(self) -> pa.Table:
         return storage.read_table(storage.join(self.path, DOMAINS_FILE))
+
+    @cached_property
+    def domain_names(self) -> pa.Table:
+        """Also of domains that no training protein has. It is empty if none were given."""
+        if DOMAIN_NAMES_FILE not in self.manifest["contents"]:
+            return schemas.DOMAIN_NAMES.empty_table()
+        return storage.read_table(storage.join(self.path, DOMAIN_NAMES_FILE))
 
     @cached_property
     def taxa(self) -> pa.Table:

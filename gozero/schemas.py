@@ -60,6 +60,7 @@ TERM_STATISTICS = pa.schema(
     [("train_count", pa.int32()), ("ic", pa.float64()), ("ia", pa.float64())]
 )
 DOMAINS = pa.schema([("domain", pa.string()), ("train_count", pa.int32())])
+DOMAIN_NAMES = pa.schema([("domain", pa.string()), ("name", pa.string())])
 TAXA = pa.schema([("taxon", pa.int32()), ("train_count", pa.int32())])
 
 # Store.
