@@ -29,7 +29,7 @@ _RESPELLINGS = (
 def domain_sets(rows: Array, domains: Column, count: int) -> pa.ListArray:
     """For each of `count` rows, its domains respelled, sorted and distinct."""
     encoded = whole(domains).dictionary_encode()
-    spelled = _spell(encoded.dictionary)
+    spelled = spell(encoded.dictionary)
     vocabulary = pc.unique(spelled).drop_null().sort()
     ranks = pc.index_in(spelled, vocabulary).fill_null(-1).to_numpy()[encoded.indices.to_numpy()]
     pairs = np.sort((rows.astype(np.int64) << 32 | ranks)[ranks >= 0])
@@ -37,7 +37,7 @@ def domain_sets(rows: Array, domains: Column, count: int) -> pa.ListArray:
     return regroup(pairs >> 32, vocabulary.take(pairs & 0xFFFFFFFF), count)
 
 
-def _spell(names: pa.Array) -> pa.Array:
+def spell(names: pa.Array) -> pa.Array:
     """Null for a placeholder. A name from no known database stays as it is."""
     unusual = pc.invert(matches(names, _CANONICAL))
     given = pc.utf8_trim(names.filter(unusual), " .[]'\"\xa0")

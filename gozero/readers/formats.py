@@ -128,7 +128,8 @@ class _Row(NamedTuple):
     def is_data(self) -> bool:
         """A title holds no id or number in a cell of its own, where a damaged row does."""
         filled = [cell for cell in self.cells if cell]
-        return not self.comment and len(filled) > 1 and any(map(_DATA_CELL.fullmatch, filled))
+        enough = len(filled) > 1 or filled[0].startswith("GO:")
+        return not self.comment and enough and any(map(_DATA_CELL.fullmatch, filled))
 
     @property
     def is_header(self) -> bool:

@@ -1,5 +1,7 @@
-"""The small files that steer a run: splits, terms, weights and interpro2go."""
+"""The small files that steer a run: splits, terms, weights, domain names and interpro2go."""
 
+import csv
+import logging
 import re
 
 import pyarrow as pa
@@ -8,9 +10,13 @@ import pyarrow.compute as pc
 from gozero import schemas, storage
 from gozero.readers import cells, columns
 from gozero.readers.delimited import read_columns
+from gozero.readers.domains import ACCESSION, spell
 from gozero.readers.formats import Format, detect, read_head
 from gozero.readers.source import Source
 
+logger = logging.getLogger(__name__)
+
+_PREFIXED = r"[A-Za-z][:_]\d"
 _SPLITS = {name: name for name in schemas.SPLITS} | {
     "training": "train",
     "validation": "valid",
@@ -41,18 +47,41 @@ def read_weights(path: storage.PathLike) -> pa.Table:
 
 
 def read_terms(path: storage.PathLike) -> list[str]:
-    """A term id or a class expression a line. What follows a tab, `!` or `#` is a remark."""
+    """A term id or a class expression a line. Other cells, and what follows `!` or `#`, are not."""
     source = Source(storage.absolute(path))
-    entries = [
-        re.split(r"\t|(?:^|\s)[#!]", line.strip())[0].strip(' ,;"\xa0') for line in _lines(source)
-    ]
-    entries = [entry for entry in entries if entry]
+    entries = list(filter(None, map(_term_cell, _lines(source))))
     if entries and columns.plain(re.split("[,;]", entries[0])[0]) in (*columns.TERM, "id"):
         del entries[0]
+    titles = next((n for n, entry in enumerate(entries) if re.search(_PREFIXED, entry)), 0)
+    for title in entries[:titles]:
+        logger.warning("%s: %r is taken for a title or header, not a term", source.path, title)
+    del entries[:titles]
     if not entries:
         raise source.error("there are no terms in this file")
     ids = cells.term_ids(pa.array(entries)).to_pylist()
     return list(dict.fromkeys(id or entry for id, entry in zip(ids, entries, strict=True)))
+
+
+def read_domain_names(path: storage.PathLike) -> pa.Table:
+    """`domain` and `name`, with each domain once: InterPro's entry.list, or two columns."""
+    source = Source(storage.absolute(path))
+    lines = _lines(source)
+    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
+    # A third cell is entry.list's type. With other delimiters, it may be half of a name.
+    widths = (2, 3) if delimiter == "\t" else (2,)
+    names: dict[str, str] = {}
+    for number, line in enumerate(lines, 1):
+        quoted = csv.reader([line[:10_000]], delimiter=delimiter)
+        row = line.split("\t") if delimiter == "\t" else next(quoted)
+        filled = [cell for cell in (cell.strip().strip('"') for cell in row) if cell]
+        if len(filled) in widths and re.fullmatch(rf"(?:{ACCESSION})(\.\d+)?", filled[0]):
+            names.setdefault(filled[0], filled[-1])
+        elif filled and filled[0][0] not in "!#" and (names or re.match(ACCESSION, filled[0])):
+            raise source.error(f"expected a domain's id and name, found {line[:80]!r}", number)
+    if not names:
+        raise source.error("expected InterPro's entry.list, or a table of domain ids and names")
+    table = pa.table({"domain": spell(pa.array(names.keys())), "name": list(names.values())})
+    return table.take(pc.index_in(table["domain"].unique(), cells.whole(table["domain"])))
 
 
 def read_interpro2go(path: storage.PathLike) -> pa.Table:
@@ -68,6 +97,13 @@ def read_interpro2go(path: storage.PathLike) -> pa.Table:
     if not pairs:
         raise source.error("there are no mappings in this file")
     return pa.table(list(map(list, zip(*pairs, strict=True))), names=["domain", "term"])
+
+
+def _term_cell(line: str) -> str:
+    """The one cell that has an id, or else all that comes before a tab."""
+    text = re.split(r"(?:^|\s)[#!]", line.strip())[0]
+    with_ids = [cell for cell in re.split(r"[\t,;]", text) if re.search(_PREFIXED, cell)]
+    return (with_ids[0] if len(with_ids) == 1 else text.partition("\t")[0]).strip(' ,;"\xa0')
 
 
 def _lines(source: Source) -> list[str]:

@@ -148,6 +148,32 @@ def test_terms(save):
     assert readers.read_terms(path) == [ONE, TWO, expression]
 
 
+@pytest.mark.parametrize("row", ["{},a name", "{};a name", "a name\t{}", '"a name, too","{}"'])
+def test_terms_beside_their_names(save, row):
+    path = save(f"My list\n\n{row.format('id')}\n{row.format(ONE)}\n{row.format(TWO)}\n")
+    assert readers.read_terms(path) == [ONE, TWO]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ENTRY_AC\tENTRY_TYPE\tENTRY_NAME\nIPR000001\tDomain\tLoop, long\nPF00002\tFamily\tPump\n",
+        "IPR000001\tLoop, long\r\n\r\npf00002.7\tPump\r\nPF00002\tAgain\r\n",
+        'id,name\nIPR000001,"Loop, long"\nPF00002,Pump\n',
+    ],
+)
+def test_domain_names(save, text):
+    expected = {"domain": ["IPR000001", "PF00002"], "name": ["Loop, long", "Pump"]}
+    assert readers.read_domain_names(save(text)).to_pydict() == expected
+    with pytest.raises(InputError, match=r":\d: expected a domain"):
+        readers.read_domain_names(save(f"{text}IPR000003\n"))
+
+
+def test_a_first_term_without_its_weight_is_no_title(save):
+    with pytest.raises(InputError, match=":1: the weight"):
+        readers.read_weights(save(f"{ONE}\t\n{TWO}\t3.5\n"))
+
+
 def test_weights(save):
     table = readers.read_weights(save(f"{ONE}\t0.0\n{TWO}\t3.5\n"))
     assert table.to_pydict() == {"term": [ONE, TWO], "weight": [0, 3.5]}

@@ -83,6 +83,7 @@ READERS = [
     lambda path: list(readers.read_predictions(path)),
     readers.read_split,
     readers.read_terms,
+    readers.read_domain_names,
     readers.read_weights,
     readers.read_interpro2go,
 ]
