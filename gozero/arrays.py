@@ -1,5 +1,6 @@
-"""Conversions between Arrow columns and numpy or scipy arrays, with no loop over rows."""
+"""Conversions between Arrow and numpy, scipy or plain rows."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -41,3 +42,8 @@ def matrix_to_lists(matrix: sp.csr_array) -> pa.ListArray:
     """The sorted column indices of each row."""
     matrix.sort_indices()
     return pa.ListArray.from_arrays(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32))
+
+
+def to_table(rows: Iterable[Sequence[Any]], schema: pa.Schema) -> pa.Table:
+    listed = list(rows)
+    return pa.table([[row[i] for row in listed] for i in range(len(schema))], schema=schema)

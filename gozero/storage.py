@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from gozero.errors import InputError
 PathLike = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
+_URL = re.compile(r"[A-Za-z][\w+]+://")
 _PARTIAL = ".partial"
 # With the pauses that s3fs makes between them, about three minutes.
 _PATIENT_ATTEMPTS = 20
@@ -32,7 +34,11 @@ def is_remote(path: str) -> bool:
 def absolute(path: PathLike) -> str:
     """The form of `path` that means the same to a worker in another folder."""
     path = os.fspath(path)
-    return path.rstrip("/") if is_remote(path) else os.path.abspath(os.path.expanduser(path))
+    if is_remote(path):
+        return path.rstrip("/")
+    if _URL.match(path):  # Taken for a folder, it would keep an output on this machine.
+        raise InputError.at(path, None, "only local paths and s3:// can be used")
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def join(folder: str, *names: str) -> str:

@@ -8,6 +8,7 @@ import pyarrow as pa
 import torch
 
 from gozero import schemas
+from gozero.arrays import to_table
 from gozero.config.embed import WORD2VEC_METHODS, EmbeddingConfig
 from gozero.embeddings import sentences
 from gozero.embeddings.embedding import Embedding
@@ -22,7 +23,6 @@ from gozero.ontology.document import Document
 from gozero.ontology.expressions import BOTTOM, TOP, Axiom, SubClassOf, signature
 from gozero.ontology.extras import import_extra
 from gozero.ontology.normalise import Form, Normal, normalise
-from gozero.ontology.ontology import to_table
 from gozero.ontology.reasoner import inferred
 
 # Unless epochs are given, word2vec reads about this many words, in 1 to 100 epochs.

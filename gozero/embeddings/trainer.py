@@ -23,6 +23,8 @@ from gozero.ontology.normalise import Form
 log = logging.getLogger(__name__)
 
 _BATCH = 8192
+# Each step updates every class, so with more of them an epoch would take quadratic time.
+_MOST_STEPS = 64
 _EPOCHS = 20
 _FEWEST_STEPS = 1000
 _LEARNING_RATE = 0.03
@@ -39,7 +41,7 @@ class Trainer:
     ) -> None:
         self.space, self.axioms, self.losses, self.config = space, axioms, losses, config
         self.count = sum(map(len, axioms.forms.values()))
-        self.steps = math.ceil(self.count / _BATCH)
+        self.steps = min(math.ceil(self.count / _BATCH), _MOST_STEPS)
         self.epochs = config.epochs or max(_EPOCHS, _FEWEST_STEPS // self.steps)
         self.optimiser = Adam(space.parameters(), fused=True)
         _, relation, filler = axioms.forms.get(Form.NF3, np.zeros((0, 3), int)).T

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gozero.arrays import Array
+from gozero.arrays import Array, to_table
 from gozero.evaluation.bootstrap import interval, p_value
 from gozero.evaluation.result import ALL, CLASS_METRICS, Result, number
 
@@ -43,8 +43,8 @@ class Evaluation(dict[str, Any]):
             for name, sample in samples.items()
         ]
         tables = {
-            "metrics": _table(metrics, METRICS),
-            "comparisons": _table(list(self._comparisons()), COMPARISONS),
+            "metrics": to_table(metrics, METRICS),
+            "comparisons": to_table(self._comparisons(), COMPARISONS),
         }
         for name in next(iter(self.results.values())).tables:
             parts = ((method, result.tables[name]) for method, result in self.results.items())
@@ -84,7 +84,3 @@ class Evaluation(dict[str, Any]):
                 versus.setdefault(other, {})[name] = row
         del nested[ALL]
         return nested
-
-
-def _table(rows: list[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
-    return pa.Table.from_pylist([dict(zip(schema.names, row, strict=True)) for row in rows], schema)

@@ -12,7 +12,7 @@ from gozero import storage
 from gozero.errors import GozeroError
 from gozero.evaluation import figures
 from gozero.evaluation.comparison import Evaluation
-from gozero.evaluation.text import aspect_name, figure, label
+from gozero.evaluation.text import RANKS, ZERO_SHOT, aspect_name, figure, label
 from gozero.evaluation.truth import Truth
 from gozero.version import __version__
 
@@ -20,7 +20,6 @@ PAGE = "report.html"
 TABLES = ("metrics", "comparisons", "curves", "classes", "class_sizes", "calibration")
 
 _FIGURES = ("precision_recall", "uncertainty", "class_sizes", "zero_shot", "calibration")
-_RANKS = ("auc", "within_species_auc", "ap")
 _UNRANKED = ("coverage", "information_content", "threshold")
 
 
@@ -77,11 +76,10 @@ def _tables(evaluation: Evaluation) -> dict[str, tuple[list[Any], list[str]]]:
         for table in (evaluation.tables["metrics"], _against_first(evaluation))
     )
     by_protein = ("fmax", "wfmax", "smin", "aupr")
-    beside = [f"{kind}_{name}" for name in _RANKS for kind in ("zero_shot", "parent")]
     layouts = {
         "proteins": (metrics, "proteins", (*by_protein, *_UNRANKED)),
-        "classes": (metrics, "classes", (*_RANKS, "within_species_ap")),
-        "zero_shot": (metrics, "zero_shot_classes", beside),
+        "classes": (metrics, "classes", (*RANKS, "within_species_ap")),
+        "zero_shot": (metrics, "zero_shot_classes", ZERO_SHOT),
         "differences": (changes, None, (*by_protein, "auc", "within_species_auc")),
         "calibration": (metrics, None, ("ece", "ece_trained", "ece_zero_shot")),
     }

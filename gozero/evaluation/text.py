@@ -30,12 +30,12 @@ _ASPECTS = {
     "all": "All aspects",
 }
 _BY_PROTEIN = ("proteins", "fmax", "wfmax", "smin", "aupr", "coverage", "information_content")
-_RANKS = ("auc", "within_species_auc", "ap")
-_ZERO_SHOT = [f"{kind}_{name}" for name in _RANKS for kind in ("zero_shot", "parent")]
+RANKS = ("auc", "within_species_auc", "ap")
+ZERO_SHOT = [f"{kind}_{name}" for name in RANKS for kind in ("zero_shot", "parent")]
 _SECTIONS = {
     "By protein": _BY_PROTEIN,
-    "By class": ("classes", *_RANKS, "ece", "ece_zero_shot"),
-    "Zero-shot classes, beside the score of their parents": ("zero_shot_classes", *_ZERO_SHOT),
+    "By class": ("classes", *RANKS, "ece", "ece_zero_shot"),
+    "Zero-shot classes, beside the score of their parents": ("zero_shot_classes", *ZERO_SHOT),
 }
 
 

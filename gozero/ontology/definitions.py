@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gozero.arrays import Array, incidence, positions
+from gozero.arrays import Array, incidence, positions, to_table
 from gozero.errors import ConfigError
 from gozero.ontology.expressions import And, Some
 from gozero.ontology.normalise import Form
@@ -83,8 +83,7 @@ def _term(ontology: Ontology, id: str, conjuncts: list[Conjunct]) -> tuple[objec
 
 
 def _append(table: pa.Table, rows: Sequence[tuple[object, ...]]) -> pa.Table:
-    added = pa.table(list(map(list, zip(*rows, strict=True))), schema=table.schema)
-    return pa.concat_tables([table, added])
+    return pa.concat_tables([table, to_table(rows, table.schema)])
 
 
 class _Classifier:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gozero import schemas, storage
-from gozero.arrays import Array, Column, incidence, positions
+from gozero.arrays import Array, Column, incidence, positions, to_table
 from gozero.errors import InputError
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import Axiom, EquivalentTo, SubRoleOf, conjuncts
@@ -99,15 +99,14 @@ class Ontology:
         """[term, aspect]. `labels @ aspect_matrix` has the aspects of each protein."""
         return incidence(np.arange(len(self)), self.aspect_of, (len(self), len(self.aspects)))
 
-    def resolve(self, ids: Column | list[str]) -> Array:
+    def resolve(self, ids: Column | list[str], *, replacements: bool = True) -> Array:
         """Term indices, through alt ids and replacements; -1 if obsolete or unknown."""
         column = pa.array(ids, pa.string()) if isinstance(ids, list) else ids
-        names, indices = self._names
-        return np.asarray(indices[positions(column, names)])
+        return np.asarray(self._indices[replacements][positions(column, self._names)])
 
     def _missing_parents(self) -> pa.Array:
         """Those of a term's own id space: a parent from another ontology need not be described."""
-        links = self.links.filter(positions(self.links["target"], self._names[0]) < 0)
+        links = self.links.filter(positions(self.links["target"], self._names) < 0)
         own, other = (
             pc.list_element(pc.split_pattern(links[end], ":"), 0) for end in ("term", "target")
         )
@@ -115,10 +114,15 @@ class Ontology:
         return links["target"].filter(lost).unique()
 
     @cached_property
-    def _names(self) -> tuple[pa.Array, Array]:
-        names = pa.concat_arrays([self.ids, self.aliases["alias"].combine_chunks()])
+    def _names(self) -> pa.Array:
+        return pa.concat_arrays([self.ids, self.aliases["alias"].combine_chunks()])
+
+    @cached_property
+    def _indices(self) -> list[Array]:
+        """The index of each of `_names`, then -1: without replacements, and with them."""
         targets = positions(self.aliases["term"], self.ids)
-        return names, np.concatenate([np.arange(len(self)), targets, [-1]]).astype(np.int32)
+        merged = np.where(self.aliases["reason"].to_numpy() == "alt_id", targets, -1)
+        return [np.r_[: len(self), aliases, -1].astype(np.int32) for aliases in (merged, targets)]
 
     def edges(
         self, relations: Collection[str] | None = None, *, defining: bool = False
@@ -206,12 +210,6 @@ def _aliases(terms: dict[str, Term]) -> Iterator[tuple[str, str | None, str]]:
             yield alias, current, "alt_id" if merged.get(alias) == current else "replaced_by"
         else:
             yield alias, None, "obsolete"
-
-
-def to_table(rows: Iterable[tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
-    listed = list(rows)
-    columns = [[row[i] for row in listed] for i in range(len(schema))]
-    return pa.table(columns, schema=schema)
 
 
 def _path(folder: str, name: str) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from gozero import storage
+from gozero.arrays import to_table
 from gozero.errors import InputError
 from gozero.ontology.obo import read_stanzas
 
@@ -62,9 +63,7 @@ def read_constraints(paths: Sequence[str]) -> pa.Table:
         if storage.exists(beside := storage.join(path.rpartition("/")[0], GROUPINGS)):
             list(_read_obo(beside, unions))
     rows = sorted({(c.term, c.only, _members(c, unions)) for c in constraints})
-    names = TAXON_CONSTRAINTS.names
-    records = [dict(zip(names, row, strict=True)) for row in rows]
-    return pa.Table.from_pylist(records, TAXON_CONSTRAINTS)
+    return to_table(rows, TAXON_CONSTRAINTS)
 
 
 def _read_obo(path: str, unions: _Unions) -> Iterator[_Constraint]:

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gozero import storage
-from gozero.arrays import Array, positions
+from gozero.arrays import Array
 from gozero.errors import ConfigError
 from gozero.ontology.ontology import Ontology
 from gozero.ontology.taxon_constraints import TAXON_CONSTRAINTS, read_constraints
@@ -149,11 +149,9 @@ class _Masks:
 
     def __init__(self, constraints: pa.Table, ontology: Ontology) -> None:
         # An alt id is the term itself. A replacement is often broader, so it inherits nothing.
-        alt = ontology.aliases.filter(pc.equal(ontology.aliases["reason"], "alt_id"))
-        ids = pa.concat_arrays([ontology.ids, alt["alias"].combine_chunks()])
-        found = positions(pc.utf8_upper(constraints["term"]), pc.utf8_upper(ids))
-        self.terms = np.append(ontology.resolve(ids), -1)[found]
-        if len(found) and (found < 0).all():
+        spellings = constraints["term"], pc.utf8_upper(constraints["term"])
+        self.terms = np.maximum(*(ontology.resolve(ids, replacements=False) for ids in spellings))
+        if len(self.terms) and (self.terms < 0).all():
             logger.warning("No taxon constraint names a term of this ontology.")
         self.edges = ontology.implied
         self.cache: dict[bytes, Array] = {}

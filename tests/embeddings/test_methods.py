@@ -125,6 +125,14 @@ def test_settings_and_ontologies_that_cannot_work_are_refused(monkeypatch):
         methods.fit(SMALL, EmbeddingConfig(method="walks"))
 
 
+def test_a_large_ontology_gets_larger_batches_and_no_more_steps(monkeypatch):
+    monkeypatch.setattr("gozero.embeddings.trainer._BATCH", 1)
+    chains = ([SubClassOf(f"A{n}", f"A{n + 1}") for n in range(size)] for size in (100, 1000))
+    small, large = (methods.trainer(Document(axioms=a), EmbeddingConfig()) for a in chains)
+    assert small.steps == large.steps
+    assert large.epoch(0) > large.epoch(1)
+
+
 def test_projections():
     def edges(projection):
         return {" ".join(edge) for edge in project(SMALL, projection)}
