@@ -34,6 +34,9 @@ def prepare(
     taxon_constraints: Annotated[
         list[str], Option(metavar="FILE", help="GO's taxon constraints; repeatable.")
     ] = NO_FILES,
+    domain_names: Annotated[
+        str | None, Option(metavar="FILE", help="InterPro's entry.list, for a better model.")
+    ] = None,
     evidence_codes: Annotated[
         str | None,
         Option(metavar="EXP,IDA,...", help="The evidence to accept. Default: experimental."),

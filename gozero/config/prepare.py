@@ -22,6 +22,8 @@ class PrepareConfig:
     hold_out: PathLike | None = None
     taxonomy: PathLike | None = None
     taxon_constraints: Paths = ()
+    # InterPro's entry.list, from which the default model composes domains.
+    domain_names: PathLike | None = None
     # By default, the experimental ones.
     evidence_codes: Sequence[str] | None = None
     skip_invalid: bool = False
