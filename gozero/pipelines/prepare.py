@@ -12,8 +12,8 @@ from gozero import manifest, readers, schemas, storage
 from gozero.arrays import Array, Column, incidence, lists_to_matrix, matrix_to_lists, positions
 from gozero.config.prepare import PrepareConfig
 from gozero.config.verbs import listed, takes
-from gozero.dataset import DOMAINS_FILE, TAXA_FILE, Dataset
-from gozero.errors import GozeroError
+from gozero.dataset import DOMAIN_NAMES_FILE, DOMAINS_FILE, TAXA_FILE, Dataset
+from gozero.errors import GozeroError, InputError
 from gozero.ontology import Ontology, statistics, taxon_conflicts
 from gozero.ontology.taxonomy import Taxonomy
 from gozero.pipelines import labels
@@ -52,6 +52,8 @@ def prepare(config: PrepareConfig) -> Dataset:
 def _files(config: PrepareConfig, split: str | None) -> Files:
     roles: tuple[str, ...] = ("proteins", "annotations", "ontology", "hold_out", "previous_split")
     roles += ("taxonomy", "taxon_constraints")
+    # A dataset without names has the id that it had before there were any.
+    roles += ("domain_names",) * (config.domain_names is not None)
     given = {role: listed(getattr(config, role)) for role in roles} | {"split": listed(split)}
     return {role: readers.expand(paths) if paths else [] for role, paths in given.items()}
 
@@ -71,6 +73,7 @@ def _build(
     held_out = np.zeros(0, int)
     if config.hold_out is not None:
         held_out = labels.read_held_out(storage.absolute(config.hold_out), ontology)
+    names = None if config.domain_names is None else readers.read_domain_names(config.domain_names)
     rejected = RejectedRecords(config.skip_invalid)
     proteins, annotations, report = _read(files, codes, ontology, rejected)
     earlier = config.previous_split
@@ -84,6 +87,8 @@ def _build(
     left_out = len(proteins) - sum(map(len, examples.values()))
     if left_out:
         log.info("Left out %d proteins that have no split, or no annotation left", left_out)
+    if names is not None:
+        _require_named(examples["train"], names, files["domain_names"][0])
     taxonomy, relaxed = _reconcile(taxonomy, ontology, examples["train"])
     report |= {"left_out_proteins": left_out, "held_out_annotations": removed}
     report |= {"relaxed_taxon_constraints": relaxed}
@@ -93,10 +98,12 @@ def _build(
     taxonomy.save(output.folder)
     storage.write_table(storage.join(output.folder, "rejected.parquet"), rejected.report())
     _write_vocabularies(output.folder, examples["train"], ontology)
+    if names is not None:
+        storage.write_table(storage.join(output.folder, DOMAIN_NAMES_FILE), names.sort_by("domain"))
     written = {name: _write_split(output.folder, name, rows) for name, rows in examples.items()}
     content = {"ontology_release": ontology.release, "splits": written, "split_audit": audit}
     content |= {"held_out": ontology.ids.take(held_out).to_pylist(), "report": report, **run}
-    id = fingerprint([output.identity, audit])
+    id = fingerprint([output.identity, audit, *relaxed])
     output.check_lock()
     manifest.write_manifest(output.folder, "dataset", {"id": id, **content})
     sizes = ", ".join(f"{len(rows):,} {name}" for name, rows in examples.items())
@@ -182,6 +189,14 @@ def _require_trainable(examples: dict[str, pa.Table]) -> None:
         log.warning("The valid split is empty, so a model will not stop early or be calibrated")
     if not len(examples["test"]):
         log.warning("The test split is empty, so `gozero evaluate` will have nothing to measure")
+
+
+def _require_named(train: pa.Table, names: pa.Table, path: str) -> None:
+    domains = pc.list_flatten(train["domains"])
+    if (positions(names["domain"], domains) < 0).all():
+        ours = f"have ids like {domains[0]}" if len(domains) else "have no domains"
+        problem = f"it names ids like {names['domain'][0]}, and the training proteins {ours}"
+        raise InputError.at(path, None, problem)
 
 
 def _write_vocabularies(folder: str, train: pa.Table, ontology: Ontology) -> None:

@@ -5,7 +5,8 @@ from collections import Counter
 import pytest
 
 import gozero
-from gozero import storage
+from gozero import schemas, storage
+from gozero.arrays import to_table
 from gozero.errors import GozeroError
 from gozero.ontology.taxonomy import Taxonomy
 from tests import toy as world
@@ -85,6 +86,20 @@ def test_a_taxon_constraint_that_training_contradicts_is_relaxed(prepare, toy, t
     assert forbidden[dataset.ontology.resolve([cytosol, world.NUCLEUS])].tolist() == [False, True]
     relaxed = dataset.manifest["report"]["relaxed_taxon_constraints"]
     assert relaxed == [{"term": cytosol, "only": True, "taxa": [2759]}]
+
+
+def test_domain_names_are_kept_whole_and_must_name_a_training_domain(prepare, tmp_path):
+    plain = prepare(output=tmp_path / "plain")
+    assert plain.domain_names == schemas.DOMAIN_NAMES.empty_table()
+    assert "domain_names" not in storage.read_json(f"{plain.path}/gozero-job.json")["identity"]
+    (names := tmp_path / "names.dat").write_text("IPR999999\tUnseen\n")
+    with pytest.raises(GozeroError, match=r"like IPR999999, and the training .* like IPR000"):
+        prepare(domain_names=names)
+    names.write_text("IPR999999\tUnseen\nIPR000100\tKinase\n")
+    named = prepare(domain_names=names)
+    rows = [("IPR000100", "Kinase"), ("IPR999999", "Unseen")]
+    assert named.domain_names == to_table(rows, schemas.DOMAIN_NAMES)
+    assert named.manifest["id"] != plain.manifest["id"]
 
 
 def test_without_a_split_equal_domain_sets_stay_together(prepare, tmp_path):
