@@ -50,6 +50,9 @@ def build(folder):
     few = [replace(p, sequence=p.sequence[:20]) for p in rounds[:: world.FAMILIES // 8]]
     options = {name: path for name, path in vars(toy).items() if name != "proteins"}
     proteins = world.write_proteins(toy.proteins, few)
+    options["domain_names"] = folder / "names.dat"
+    named = (f"IPR{100 + n:06}\t{name}\n" for n, name in enumerate(world.TERMS))
+    options["domain_names"].write_text("".join(named))
     dataset = gozero.prepare(proteins, output=folder / "dataset", **options)
     narrow = replace(PRESETS["default"], hidden=4, width=4, merged_width=4, members=2)
     with mock.patch.dict(PRESETS, default=narrow):
