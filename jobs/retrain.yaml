@@ -6,7 +6,7 @@ schedule: {cron: 0 3 * * sun, timezone: UTC}
 pushgateway: ${GOZERO_PUSHGATEWAY:-}
 
 fetch:
-  data: [go, constraints, taxonomy, swissprot, UP000005640, UP000000625]
+  data: [go, constraints, taxonomy, swissprot, interpro, UP000005640, UP000000625]
   output: ${GOZERO_ROOT:-lab}/data
   mirror: ${GOZERO_MIRROR:-}
 
@@ -17,6 +17,7 @@ retrain:
     ontology: ${GOZERO_ROOT:-lab}/data/go.obo
     taxonomy: ${GOZERO_ROOT:-lab}/data/taxdump.tar.gz
     taxon_constraints: ${GOZERO_ROOT:-lab}/data/taxon-constraints
+    domain_names: ${GOZERO_ROOT:-lab}/data/entry.list
   train:
     device: ${GOZERO_DEVICE:-auto}
   gate: {metric: wfmax, tolerance: 0.01}

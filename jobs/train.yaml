@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/job.schema.json
-# Downloads GO, Swiss-Prot and the taxonomy once, and trains the default model on them.
+# Downloads the public data once, and trains the default model on it.
 state: ${GOZERO_ROOT:-lab}/state
 pushgateway: ${GOZERO_PUSHGATEWAY:-}
 
@@ -12,6 +12,7 @@ prepare:
   ontology: ${GOZERO_ROOT:-lab}/data/go.obo
   taxonomy: ${GOZERO_ROOT:-lab}/data/taxdump.tar.gz
   taxon_constraints: ${GOZERO_ROOT:-lab}/data/taxon-constraints
+  domain_names: ${GOZERO_ROOT:-lab}/data/entry.list
   output: ${GOZERO_ROOT:-lab}/dataset
 
 train:

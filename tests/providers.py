@@ -1,4 +1,4 @@
-"""A server on loopback that is laid out as GO's, UniProt's and NCBI's are."""
+"""A server on loopback that is laid out as GO's, UniProt's, InterPro's and NCBI's are."""
 
 import gzip
 import hashlib
@@ -15,6 +15,7 @@ UNIPROT = "/ftp.uniprot.org/pub/databases/uniprot"
 COMPLETE = f"{UNIPROT}/current_release/knowledgebase/complete"
 SWISSPROT = f"{COMPLETE}/uniprot_sprot.dat.gz"
 NCBI = "/ftp.ncbi.nlm.nih.gov/pub/taxonomy"
+INTERPRO = "/ftp.ebi.ac.uk/pub/databases/interpro"
 GO = "/current.geneontology.org/ontology/go.obo"
 
 OBO = b"""format-version: 1.2
@@ -43,6 +44,9 @@ id: NCBITaxon_Union:0000001
 union_of: NCBITaxon:2759
 union_of: NCBITaxon:2157
 """
+NAMES = b"ENTRY_AC\tENTRY_TYPE\tENTRY_NAME\n" + b"".join(
+    b"IPR%06d\tDomain\tToy domain %d\n" % (number, number) for number in range(320)
+)
 TREE = {1: 1, 2: 1, 2157: 1, 2759: 1, 9606: 2759, 562: 2}
 NODES = "".join(f"{taxon}\t|\t{parent}\t|\tno rank\t|\n" for taxon, parent in TREE.items()).encode()
 ENTRIES = gzip.compress(
@@ -88,6 +92,8 @@ def published():
     with zipfile.ZipFile(dated, "w") as archive:
         archive.writestr("nodes.dmp", NODES)
     files = {
+        f"{INTERPRO}/current_release/entry.list": NAMES,
+        f"{INTERPRO}/releases/96.0/entry.list": NAMES,
         f"{NCBI}/taxdump.tar.gz": taxdump,
         f"{NCBI}/taxdump.tar.gz.md5": f"{md5(taxdump)}  taxdump.tar.gz\n".encode(),
         f"{NCBI}/taxdump_archive/taxdmp_2024-01-01.zip": dated.getvalue(),

@@ -14,7 +14,17 @@ from gozero.ontology.taxonomy import Taxonomy
 from gozero.operations import jobs
 from gozero.operations.spec import Spec
 from gozero.pipelines.fetching import web
-from tests.providers import COMPLETE, ENTRIES, GO, NCBI, OBO, SWISSPROT, published, serving
+from tests.providers import (
+    COMPLETE,
+    ENTRIES,
+    GO,
+    INTERPRO,
+    NCBI,
+    OBO,
+    SWISSPROT,
+    published,
+    serving,
+)
 
 
 @pytest.fixture
@@ -42,6 +52,7 @@ def test_what_is_fetched_feeds_prepare(server, tmp_path):
         "taxon-constraints/go-taxon-groupings.obo",
         "taxdump.tar.gz",
         "swissprot.dat.gz",
+        "entry.list",
     ]
     split = tmp_path / "split.tsv"
     split.write_text("".join(f"P{i:05}\t{'train' if i else 'valid'}\n" for i in range(200)))
@@ -50,6 +61,7 @@ def test_what_is_fetched_feeds_prepare(server, tmp_path):
         ontology=data / "go.obo",
         taxonomy=data / "taxdump.tar.gz",
         taxon_constraints=data / "taxon-constraints",
+        domain_names=data / "entry.list",
         split=split,
         output=tmp_path / "dataset",
     )
@@ -137,6 +149,7 @@ def test_a_later_run_resumes_unless_the_file_has_changed(server, tmp_path, conte
         ("taxonomy", f"{NCBI}/taxdump.tar.gz", "MD5"),
         ("taxonomy@2024-01-01", f"{NCBI}/taxdump_archive/taxdmp_2024-01-01.zip", "damaged"),
         ("go", GO, "error page"),
+        ("interpro@96.0", f"{INTERPRO}/releases/96.0/entry.list", "error page"),
     ],
 )
 def test_a_wrong_download_is_not_kept(server, tmp_path, name, path, message):

@@ -7,14 +7,16 @@ from dataclasses import dataclass, field
 from gozero.config import require, require_url
 from gozero.config.verbs import PathLike
 
-FOR_TRAINING = ("go", "constraints", "taxonomy", "swissprot")
+FOR_TRAINING = ("go", "constraints", "taxonomy", "swissprot", "interpro")
 
 _DATA = re.compile(
-    r"(go|constraints|taxonomy)(@\d{4}-\d\d-\d\d)?|swissprot(@\d{4}_\d\d)?|up\d{9}", re.IGNORECASE
+    r"(go|constraints|taxonomy)(@\d{4}-\d\d-\d\d)?|swissprot(@\d{4}_\d\d)?|interpro(@\d+\.\d)?"
+    r"|up\d{9}",
+    re.IGNORECASE,
 )
 _EXPECTED = (
     "go, constraints or taxonomy (each with an optional @YYYY-MM-DD), swissprot (@YYYY_NN), "
-    "or a reference proteome's id such as UP000000625"
+    "interpro (@NN.0), or a reference proteome's id such as UP000000625"
 )
 
 
@@ -25,9 +27,9 @@ class FetchConfig:
     output: PathLike = "data"
     # A server that holds https://HOST/PATH as MIRROR/HOST/PATH.
     mirror: str | None = None
-    # Replace what gozero fetched before with GO's and UniProt's latest release.
+    # Replace what gozero fetched before with the latest release, except the taxonomy.
     update: bool = False
-    # Also replace the taxonomy, and files that gozero did not fetch or that have changed.
+    # Also replace that, and files that gozero did not fetch or that have changed.
     overwrite: bool = False
 
     def __post_init__(self) -> None:

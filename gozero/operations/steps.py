@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 # These decide where and how a verb works, and not what comes of it.
 _INCIDENTAL = {"output", "report", "overwrite", "engine", "device"}
+# Settings that the first registries lack. Unset, they must not make an old release look new.
+_LATER = {"domain_names"}
 
 
 class Step:
@@ -39,7 +41,8 @@ class Step:
     @cached_property
     def key(self) -> str:
         """A hash of the settings and of the inputs' content. It raises if an input is missing."""
-        essential = {k: v for k, v in self.settings.items() if k not in _INCIDENTAL}
+        ignored = _INCIDENTAL | {name for name in _LATER if self.settings.get(name) is None}
+        essential = {k: v for k, v in self.settings.items() if k not in ignored}
         files = essential.keys() & self.paths
         if "split" in files and parse_policy(essential["split"] or ""):
             files -= {"split"}

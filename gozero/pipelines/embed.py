@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from gozero import manifest, readers, storage
+from gozero.arrays import to_table
 from gozero.config.embed import EmbedConfig, EmbeddingConfig
 from gozero.config.verbs import listed, part, takes
 from gozero.embeddings import methods, ranking
@@ -16,7 +17,6 @@ from gozero.embeddings.embedding import KIND, Embedding
 from gozero.errors import InputError
 from gozero.ontology.document import Document
 from gozero.ontology.files import read_merged
-from gozero.ontology.ontology import to_table
 from gozero.pipelines.output import Output, claim, describe_inputs
 
 log = logging.getLogger(__name__)

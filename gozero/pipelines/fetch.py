@@ -115,8 +115,8 @@ def _check_structure(url: str, file: IO[bytes]) -> None:
             raise zipfile.BadZipFile(member)
     elif url.endswith(".gz"):
         gzip.GzipFile(fileobj=file).seek(0, 2)
-    elif not re.search(rb"(?m)^(format-version:|\[Term\])", file.read(1 << 16)):
-        raise _DamagedError("the server sent something other than OBO, perhaps an error page")
+    elif not re.search(rb"(?m)^(format-version:|\[Term\]|IPR\d{6}\t)", file.read(1 << 16)):
+        raise _DamagedError("the server sent something else, perhaps an error page")
 
 
 def _extract(download: Path, name: str) -> Path:

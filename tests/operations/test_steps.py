@@ -6,7 +6,8 @@ import yaml
 import gozero
 from gozero.errors import GozeroError
 from gozero.operations import history, jobs
-from gozero.operations.spec import read_spec
+from gozero.operations.spec import Retrain, read_spec
+from gozero.operations.steps import KeptStep
 from tests import toy as world
 from tests.operations.lab import cli, rows
 
@@ -64,6 +65,18 @@ def test_a_changed_input_replaces_an_output_only_if_the_spec_says_so(job, tmp_pa
     (failure,) = rows("history", "gozero-state", sql)
     assert (failure["step"], failure["position"]) == ("annotate", 4)
     assert "differs in inputs" in failure["message"]
+
+
+def test_an_upgrade_keeps_the_names_of_a_registrys_folders(tmp_path):
+    """Otherwise it would retrain, and promote a release that was rolled back."""
+    (tmp_path / "file").write_text("text")
+    file = str(tmp_path / "file")
+    given = {"prepare": {"proteins": file, "ontology": file}, "annotate": {"a": {"inputs": file}}}
+    cycle = Retrain(registry="registry", **given)
+    keys = [
+        KeptStep("", part, "").key for part in (cycle.prepare, cycle.train, cycle.annotate["a"])
+    ]
+    assert keys == ["ccd64323520e5165", "c189d9bbbaf96ac5", "3f07aa14afa862bb"]
 
 
 def test_runs_of_a_job_never_overlap(job):

@@ -1,4 +1,4 @@
-"""Where GO, UniProt and NCBI publish their files, and the checksums that go with them."""
+"""Where GO, UniProt, InterPro and NCBI publish their files, and their checksums."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -12,6 +12,7 @@ from gozero.pipelines.fetching.web import NotFoundError, Web
 
 _UNIPROT = "https://ftp.uniprot.org/pub/databases/uniprot"
 _NCBI = "https://ftp.ncbi.nlm.nih.gov/pub/taxonomy"
+_INTERPRO = "https://ftp.ebi.ac.uk/pub/databases/interpro"
 _CONSTRAINTS = ("go-computed-taxon-constraints.obo", "go-taxon-groupings.obo")
 _SWISSPROT = "uniprot_sprot.dat.gz"
 
@@ -53,6 +54,8 @@ def wanted_files(names: Sequence[str]) -> list[Wanted]:
             local = f"swissprot{_suffix(release)}.dat.gz"
             advice = f"{_UNIPROT}/previous_releases/ lists the releases that UniProt keeps"
             files.append(Wanted(local, partial(_swissprot, release), advice, not release))
+        elif name == "interpro":
+            files.append(_interpro(release))
         else:
             id = name.upper()
             advice = "https://www.uniprot.org/proteomes lists the reference proteomes"
@@ -69,6 +72,13 @@ def _go(name: str, path: str, release: str) -> Wanted:
     root = f"{archive}/{release}" if release else "https://current.geneontology.org"
     remote = Remote(f"{root}/ontology/{path}", release=release or None)
     return Wanted(name, lambda web: remote, f"{archive}/ lists GO's releases", not release)
+
+
+def _interpro(release: str) -> Wanted:
+    folder = f"releases/{release}" if release else "current_release"
+    remote = Remote(f"{_INTERPRO}/{folder}/entry.list", release=release or None)
+    advice = f"{_INTERPRO}/releases/ lists InterPro's releases"
+    return Wanted(f"entry{_suffix(release)}.list", lambda web: remote, advice, not release)
 
 
 def _taxonomy(release: str, web: Web) -> Remote:
