@@ -1,10 +1,14 @@
 """Zero-shot protein function prediction. Each verb is imported when it is first used."""
 
 import importlib
+import os
 from typing import TYPE_CHECKING
 
 from gozero.errors import GozeroError
 from gozero.version import __version__
+
+# On a busy machine, OpenMP threads that spin as they wait make torch many times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 _VERBS = {
     "prepare": "gozero.pipelines.prepare",

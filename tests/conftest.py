@@ -12,7 +12,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # As the command line does.
 
 
 def pytest_runtest_setup(item):

@@ -85,6 +85,12 @@ def test_embed_does_not_train_on_held_out_links(tmp_path):
     assert (apart.vectors == together.vectors).all()
 
 
+def test_threads_do_not_spin_in_python_either():
+    env = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
+    code = "import gozero, os; print(os.environ['OMP_WAIT_POLICY'])"
+    assert subprocess.check_output([sys.executable, "-c", code], env=env) == b"PASSIVE\n"
+
+
 def test_the_python_api_has_every_verb():
     assert all(callable(getattr(gozero, name)) for name in gozero.__all__ if name != "__version__")
     assert "min_score" in inspect.signature(gozero.annotate).parameters

@@ -67,8 +67,6 @@ class _Stderr(logging.Handler):
 def main() -> None:
     # A scheduler's SIGTERM, like Ctrl-C, stops Ray and releases the output.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # On a busy machine, OpenMP threads that spin as they wait make torch many times slower.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.set_threshold(100_000)  # Collecting while torch is imported takes a sixth of that time.
     try:
         app(prog_name="gozero")
