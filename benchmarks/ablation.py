@@ -16,12 +16,12 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import gozero
-from benchmarks.accuracy import by_aspect, dataset, listed, train, work
+from benchmarks.accuracy import DOMAIN_NAMES, by_aspect, dataset, listed, train, work
 from benchmarks.measure import GO, data, print_table
 from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
 from gozero.evaluation import Truth, measure_scores
-from gozero.model import Scorer, parts, publish
+from gozero.model import Scorer, parts
 from gozero.model.networks import composed
 from gozero.model.presets import PRESETS
 from gozero.schemas import SPLITS
@@ -38,18 +38,26 @@ def without(*prefixes: str) -> Change:
     )
 
 
-# The name, the number of members and the change.
-VARIANTS: list[tuple[str, int, Change]] = [
-    ("the default: four members", 4, nullcontext()),
-    ("one member", 1, nullcontext()),
-    ("one, no axioms", 1, without("class", "some")),
-    ("one, no parts by relation", 1, without("some")),
-    ("one, no words or letters", 1, without("word", "letters")),
-    ("one, no part of a class's own", 1, without("self")),
-    ("one, no descendants", 1, patch.object(publish, "with_zero_shot", lambda table, *_: table)),
-    ("one, no hiding of domains", 1, patch.object(composed, "_HIDE_DOMAIN", 0)),
-    ("one, no species", 1, patch("gozero.model.inputs._MIN_CLADE", 10**9)),
-]
+def preset(**changes: Any) -> Change:
+    return patch.dict(PRESETS, default=replace(PRESETS["default"], **changes))
+
+
+LOSS = PRESETS["default"].loss
+NAMED = "with the names of domains"
+VARIANTS: dict[str, Change] = {
+    "the default": nullcontext(),
+    NAMED: nullcontext(),
+    "one member": preset(members=1),
+    "no averaging of weights": preset(averaged_share=0),
+    "no ranking loss": preset(loss=LOSS._replace(ranking=0)),
+    "every label weighs the same": preset(loss=LOSS._replace(evenness=0)),
+    "no axioms": without("class", "some"),
+    "no parts by relation": without("some"),
+    "no words or letters": without("word", "letters"),
+    "no part of a class's own": without("self"),
+    "no hiding of domains": patch.multiple(composed, _HIDE_DOMAIN=0, _RARE_DOMAIN=1e-9),
+    "no species": patch("gozero.model.inputs._MIN_CLADE", 10**9),
+}
 
 
 @cache
@@ -64,7 +72,7 @@ def withheld() -> list[str]:
 
 
 @cache
-def prepared() -> Dataset:
+def prepared(named: bool) -> Dataset:
     """Without sequences, which the comparison does not use."""
     files = [path for split in SPLITS for path in dataset("full").files(split)]
     proteins, terms = work("ablation.parquet"), work("ablation.txt")
@@ -76,18 +84,16 @@ def prepared() -> Dataset:
         annotations=data("swissprot/annotations.tsv.gz"),
         split=data("swissprot/split.tsv.gz"),
         hold_out=terms,
-        output=work("ablation"),
+        domain_names=data(DOMAIN_NAMES) if named else None,
+        output=work("ablation-named" if named else "ablation"),
     )
 
 
-def measured(number: int) -> dict[str, Any]:
-    path = work(f"ablation-{number}.json")
+def measured(name: str) -> dict[str, Any]:
+    path = work(f"ablation, {name}.json")
     if not path.exists():
-        _, members, change = VARIANTS[number]
-        preset = PRESETS["default"]
-        preset = preset if members > 1 else replace(preset, members=1, merged_width=None)
-        with change, patch.dict(PRESETS, default=preset):
-            model = train(prepared(), TrainingConfig(), work(f"ablation-{number}"))
+        with VARIANTS[name]:
+            model = train(prepared(name == NAMED), TrainingConfig(), path.with_suffix(""))
         truth = Truth.of_dataset(dataset("full"), "valid", terms=withheld())
         scores = Scorer(model).dense(dataset("full").read("valid"))
         path.write_text(json.dumps(measure_scores(truth, scores).metrics))
@@ -96,8 +102,8 @@ def measured(number: int) -> dict[str, Any]:
 
 def main() -> None:
     rows = []
-    for number, (name, *_) in enumerate(VARIANTS):
-        result = measured(number)
+    for name in VARIANTS:
+        result = measured(name)
         classes = (result["all"][f"zero_shot_{m}"] for m in ("auc", "within_species_auc", "ap"))
         zero_shot = " / ".join(f"{value:.3f}" for value in classes)
         rows.append([name, zero_shot, by_aspect(result, "fmax"), by_aspect(result, "auc")])

@@ -24,11 +24,13 @@ from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
 from gozero.evaluation import Truth, measure_scores
 from gozero.model import Model, Scorer, training
+from gozero.pipelines.engine import local_device
 
 ASPECTS = ("mf", "bp", "cc")
 SEEDS = (0, 1, 2)
 RAT = 10116
 OLD_GO = "go/go-2022-05-16.obo.gz"
+DOMAIN_NAMES = "interpro/entry.list.gz"
 LISTS = {"300": "swissprot/zero-shot-300.txt", "paper": "swissprot/zero-shot-paper.txt"}
 CLASS_METRICS = ("auc", "within_species_auc", "ap")
 
@@ -50,7 +52,9 @@ def dataset(name: str) -> Dataset:
         return Dataset.open(work(name))
     proteins = data("swissprot/proteins.tsv.gz")
     options: dict[str, Any] = {"ontology": data(GO), "split": data("swissprot/split.tsv.gz")}
-    if name == "held-out":
+    if name.endswith("named"):
+        options["domain_names"] = data(DOMAIN_NAMES)
+    if name.startswith("held-out"):
         options["hold_out"] = work("held-out.txt")
         options["hold_out"].write_text("\n".join(listed("300") + listed("paper")))
     elif name == "old-go":
@@ -67,9 +71,9 @@ def dataset(name: str) -> Dataset:
 
 
 def train(prepared: Dataset, config: TrainingConfig, output: Path) -> Model:
-    """The loop that `gozero train` runs on Ray, in this process."""
+    """The loop that `gozero train` runs on Ray, in this process, and on a GPU if there is one."""
     if not (output / "manifest.json").exists():
-        training.train_in_process(prepared, config, str(output))
+        training.train_in_process(prepared, config, str(output), local_device("auto"))
     return Model.load(output)
 
 

@@ -15,7 +15,7 @@ NAME = "manifest.json"
 WORK = "gozero-unfinished"
 FORMAT_VERSIONS: dict[Kind, int] = {
     "dataset": 1,
-    "model": 1,
+    "model": 2,
     "store": 1,
     "features": 1,
     "vector set": 1,

@@ -56,8 +56,11 @@ def epochs_since_best(history: Sequence[Metrics]) -> int:
 
 
 def descend(optimiser: Optimizer, peak: float, done: int, total: int) -> None:
-    """Take one of `total` steps. The learning rate rises to `peak`, then falls towards zero."""
+    """Take one of `total` steps. The learning rate rises to `peak`, then falls towards zero.
+
+    A group of parameters may name its `share` of that rate.
+    """
     pace = min((done + 1) / _WARM_UP, (total - done) / (1 - _WARM_UP), total) / total
     for group in optimiser.param_groups:
-        group["lr"] = peak * pace
+        group["lr"] = peak * pace * group.get("share", 1)
     optimiser.step()

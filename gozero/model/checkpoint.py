@@ -14,6 +14,7 @@ from gozero.learning.loop import epochs_since_best
 _HISTORY = "history.json"
 _WEIGHTS = "weights.safetensors"
 _BEST = "best.safetensors"
+_MOVING = "moving.safetensors"
 _OPTIMISER = "optimiser.safetensors"
 
 
@@ -35,16 +36,22 @@ def save(
     folder: str,
     history: History,
     network: nn.Module,
+    moving: nn.Module,
     best: dict[str, Tensor],
     optimisers: list[Optimizer],
 ) -> None:
-    """Only what is needed to go on: once training has finished, just the best weights."""
+    """Only what is needed to go on: once training has finished, just the best weights.
+
+    `moving` is what the optimisers change, and `network` is either that or its average.
+    """
     Path(folder, _HISTORY).write_text(json.dumps(asdict(history)))
     save_file(best, Path(folder, _BEST))
     if history.finished:
         return
     if history.epochs_since_best:
         save_file(network.state_dict(), Path(folder, _WEIGHTS))
+    if moving is not network:
+        save_file(moving.state_dict(), Path(folder, _MOVING))
     moments = {
         f"{member}.{parameter}.{name}": value
         for member, optimiser in enumerate(optimisers)
@@ -58,10 +65,14 @@ def best_weights(folder: str) -> dict[str, Tensor]:
     return load_file(Path(folder, _BEST))
 
 
-def restore(folder: str, network: nn.Module, optimisers: list[Optimizer]) -> None:
+def restore(
+    folder: str, network: nn.Module, moving: nn.Module, optimisers: list[Optimizer]
+) -> None:
     """Put an unfinished training back where it was."""
     latest = _WEIGHTS if History.load(folder).epochs_since_best else _BEST
     network.load_state_dict(load_file(Path(folder, latest)))
+    if moving is not network:
+        moving.load_state_dict(load_file(Path(folder, _MOVING)))
     states = [optimiser.state_dict() for optimiser in optimisers]
     for key, value in load_file(Path(folder, _OPTIMISER)).items():
         member, parameter, name = key.split(".")

@@ -9,22 +9,11 @@ from torch import Tensor
 from gozero.arrays import Array, incidence, positions
 from gozero.model.networks.ensemble import PartTable
 from gozero.model.parts import class_parts
-from gozero.model.sparse import product, row_shares
+from gozero.model.sparse import product
 from gozero.ontology import Ontology
 
 # The bias of a class that cannot be scored. It is finite, so that products stay numbers.
 NEVER = -1e30
-
-
-def with_zero_shot(table: Tensor, ontology: Ontology, trained: Array) -> Tensor:
-    """Give each never-annotated class the mean vector of itself and its descendants.
-
-    A class is the union of those under it, and their axioms and names often say more than its own.
-    """
-    untrained = np.flatnonzero(~trained)
-    table = table.clone()
-    table[untrained] = product(row_shares(ontology.ancestors.T.tocsr()[untrained]), table)
-    return table
 
 
 def compose(parts: PartTable, ontology: Ontology) -> Tensor:

@@ -1,6 +1,7 @@
 """Decides what each protein is scored from, and gathers it."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gozero import diamond, schemas
-from gozero.arrays import Array
+from gozero.arrays import Array, Column
 from gozero.config.scoring import ScoringConfig
 from gozero.errors import GozeroError
 from gozero.model.inputs import Inputs, taxa_of
@@ -107,7 +108,9 @@ def available(
     return Evidence(status, taxa_of(proteins, config.taxon), domains, sequences, homologs)
 
 
-def network_inputs(model: SavedModel, evidence: Evidence) -> Inputs:
+def network_inputs(
+    model: SavedModel, evidence: Evidence, sequence_features: Callable[[Column], Array]
+) -> Inputs:
     """A protein with no domains of its own borrows those of its homologs."""
     domains, sequences = evidence.domains, evidence.sequences
     if (shares := _homolog_shares(model, evidence)) is not None:
@@ -116,7 +119,7 @@ def network_inputs(model: SavedModel, evidence: Evidence) -> Inputs:
         )
     needed = sequences.null_count < len(sequences) or not model.reads_domains
     read = model.reads_sequence and needed
-    features = model.sequence_features(sequences) if read else None
+    features = sequence_features(sequences) if read else None
     return Inputs(domains, model.vocabulary.clade_matrix(evidence.taxa), features)
 
 
@@ -127,14 +130,14 @@ def transferred_labels(
 
     `successors` maps the model's terms to those of another release.
     """
-
-    def current(labels: sp.csr_array) -> sp.csr_array:
-        return labels if successors is None else labels @ successors
-
-    if model.preset == "interpro2go":
-        return ((evidence.domains @ current(model.domain_terms)) > 0).astype(np.float32)
-    shares = _homolog_shares(model, evidence)
-    return None if shares is None else shares @ current(model.references.labels)
+    mapped = model.preset == "interpro2go"
+    weights = evidence.domains if mapped else _homolog_shares(model, evidence)
+    if weights is None:
+        return None
+    lenders = np.unique(weights.indices)
+    labels = (model.domain_terms if mapped else model.references.labels)[lenders]
+    scores = weights[:, lenders] @ (labels if successors is None else labels @ successors)
+    return (scores > 0).astype(np.float32) if mapped else scores
 
 
 def _homolog_shares(model: SavedModel, evidence: Evidence) -> sp.csr_array | None:

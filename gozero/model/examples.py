@@ -14,6 +14,7 @@ import torch
 from gozero.arrays import Array, lists_to_matrix
 from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
+from gozero.model.domains import Domains
 from gozero.model.inputs import Inputs, Vocabulary, taxa_of
 from gozero.model.language_model import StoredFeatures
 from gozero.model.networks.base import Member, Shape
@@ -61,9 +62,15 @@ class Task:
         return cls(dataset, PRESETS[config.preset], features)
 
     @cached_property
+    def domains(self) -> Domains:
+        names = self.dataset.domain_names
+        used = names if self.preset.encoder.reads_domain_names else names[:0]
+        return Domains.of(self.dataset.domains, used)
+
+    @cached_property
     def vocabulary(self) -> Vocabulary:
         dataset = self.dataset
-        return Vocabulary.learn(dataset.domains, dataset.taxa, Taxonomy.load(dataset.path))
+        return Vocabulary.learn(self.domains.ids, dataset.taxa, Taxonomy.load(dataset.path))
 
     @cached_property
     def sample(self) -> Inputs:
@@ -86,13 +93,14 @@ class Task:
         width = 0 if features is None else features.shape[1]
         shape = Shape(*inputs, width, preset.hidden, preset.width)
         classes = preset.classes(self.dataset.ontology, self.dataset.train_count > 0)
+        sequences = None if features is None else features[features.any(1)]
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             members = [
                 Member(preset.encoder(shape), classes(preset.width)) for _ in range(preset.members)
             ]
             for member in members:
-                member.encoder.initialise(None if features is None else features[features.any(1)])
+                member.encoder.initialise(self.domains, sequences)
         return members
 
     def _inputs(self, table: pa.Table, with_sequences: bool) -> Inputs:

@@ -13,7 +13,7 @@ from gozero.model.scorer import Scorer
 from gozero.ontology.ontology import IS_A
 
 _MOST_STEPS = 3
-_MOST_PATHS = 8
+_MOST_PATHS = 4
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Explainer:
             aspect=term["aspect"],
             score=float(self.scores[index]),
             train_count=count,
-            possible_in_taxon=not self.scorer.model.taxonomy.forbidden(taxon, self.ontology)[index],
+            possible_in_taxon=not self.scorer.forbidden(taxon)[index],
             score_without_species=float(self.without_species[index]) if taxon else None,
             domains=sorted(effects, key=lambda effect: effect.score_without),
             homologs=self._homologs(term["term"]),

@@ -45,7 +45,7 @@ class Vocabulary:
     taxonomy: Taxonomy
 
     @classmethod
-    def learn(cls, domains: pa.Table, taxa: pa.Table, taxonomy: Taxonomy) -> Self:
+    def learn(cls, domains: pa.Array, taxa: pa.Table, taxonomy: Taxonomy) -> Self:
         counts = dict(zip(taxa["taxon"].to_pylist(), taxa["train_count"].to_pylist(), strict=True))
         under: defaultdict[int, list[int]] = defaultdict(list)
         for species in counts:
@@ -55,7 +55,7 @@ class Vocabulary:
         large = sorted((g for g in sizes if sizes[g] >= _MIN_CLADE), key=lambda g: (-sizes[g], g))
         feature = {group: index for index, group in enumerate(large)}
         clades = {t: feature[tuple(g)] for t, g in under.items() if tuple(g) in feature}
-        return cls(domains["domain"].combine_chunks(), clades, taxonomy)
+        return cls(domains, clades, taxonomy)
 
     @cached_property
     def clade_count(self) -> int:

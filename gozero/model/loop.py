@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 from torch import Tensor, distributed, nn
-from torch.optim import AdamW, Optimizer
+from torch.optim import AdamW, Optimizer, swa_utils
 
 from gozero.arrays import Array
 from gozero.config.training import TrainingConfig
@@ -29,6 +30,7 @@ from gozero.model.threads import Map, side_by_side
 _STEPS_AN_EPOCH = 80
 _SMALLEST_BATCH = 16
 _VALIDATION_BATCH = 1024
+_STEPS_AN_AVERAGE = 8
 
 
 def fit(
@@ -48,7 +50,7 @@ def fit(
     trainer = _Trainer(Task.of(dataset, config), config, examples, device)
     best = checkpoint.best_weights(resume) if resume else {}
     if resume:
-        checkpoint.restore(resume, trainer.network, trainer.optimisers)
+        checkpoint.restore(resume, trainer.network, trainer.moving, trainer.optimisers)
     with side_by_side(len(trainer.members), device) as each:
         for epoch in run_epochs(
             trainer.network,
@@ -63,10 +65,12 @@ def fit(
             history.finished = epoch.last
             state: dict[str, Any] = {
                 "history": history,
+                "network": trainer.network,
+                "moving": trainer.moving,
                 "best": epoch.best,
                 "optimisers": trainer.optimisers,
             }
-            on_epoch(epoch.metrics, partial(checkpoint.save, network=trainer.network, **state))
+            on_epoch(epoch.metrics, partial(checkpoint.save, **state))
 
 
 class _Trainer:
@@ -89,9 +93,11 @@ class _Trainer:
         self.epochs = config.epochs or preset.epochs
         self.learning_rate = config.learning_rate or preset.learning_rate
         self.members = task.members(config.seed)
-        self.network = nn.ModuleList(self.members).to(device)
+        self.moving = nn.ModuleList(self.members).to(device)
+        self.network = deepcopy(self.moving) if preset.averaged_share else self.moving
+        self.averaged_steps = preset.averaged_share * self.epochs * self.steps
         self.optimisers = [_optimiser(member, preset) for member in self.members]
-        self.objective = Objective(dataset.ontology, dataset.train_count, device)
+        self.objective = Objective(dataset.ontology, dataset.train_count, preset.loss, device)
 
     def epoch(self, epoch: int, each: Map, on_step: Callable[[int, int], None]) -> float:
         """Returns the mean loss of a protein. Every member sees the data in its own order."""
@@ -103,9 +109,11 @@ class _Trainer:
             done = epoch * self.steps + step
             work = [(self.members[i], batches[i][step], noise[i]) for i in indices]
             loss += sum(each(lambda arguments: self._backward(*arguments), work))
-            self._sum([p.grad for p in self.network.parameters()])
+            self._sum([p.grad for p in self.moving.parameters()])
             update = partial(descend, peak=self.learning_rate, done=done, total=total)
             list(each(update, self.optimisers))
+            if self.averaged_steps and (self.steps - step - 1) % _STEPS_AN_AVERAGE == 0:
+                self._average(min(step + 1, _STEPS_AN_AVERAGE))
             on_step(done + 1, total)
         return self._mean(loss, "train")
 
@@ -117,7 +125,11 @@ class _Trainer:
             batches = (self.valid[start : start + _VALIDATION_BATCH] for start in starts)
             return sum(self._loss(member, batch, None, rng).item() for batch in batches)
 
-        return self._mean(sum(each(loss, self.members)), "valid")
+        return self._mean(sum(each(loss, self.network)), "valid")
+
+    def _average(self, steps: int) -> None:
+        update = swa_utils.get_ema_multi_avg_fn(math.exp(-steps / self.averaged_steps))
+        update(list(self.network.parameters()), list(self.moving.parameters()), None)
 
     def _backward(self, member: Member, rows: Array, noise: Noise) -> float:
         member.zero_grad()
@@ -151,10 +163,14 @@ class _Trainer:
 def _optimiser(member: Member, preset: Preset) -> Optimizer:
     decays = {"encoder.domain_table": preset.domain_decay, "classes.table": preset.class_decay}
     groups = [
-        {"params": [parameter], "weight_decay": decays.get(name, 0.0)}
+        {
+            "params": [parameter],
+            "weight_decay": decays.get(name, 0.0),
+            "share": 1 if name in decays or name == "classes.bias" else preset.layer_pace,
+        }
         for name, parameter in member.named_parameters()
     ]
-    return AdamW(groups, fused=True)
+    return AdamW(groups, betas=(0.9, preset.size_memory), fused=True)
 
 
 def _mixed_precision(device: torch.device) -> AbstractContextManager[Any]:

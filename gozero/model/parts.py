@@ -4,7 +4,6 @@ A class's vector is the weighted sum of its parts' vectors, so a class that no p
 with has a vector as soon as its parts do.
 """
 
-from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gozero.arrays import Array, Column, flatten, incidence, positions
+from gozero.arrays import Array, incidence, positions
 from gozero.model.sparse import unit_rows
-from gozero.ontology import Ontology
+from gozero.model.text import Words, by_rarity
+from gozero.ontology import Ontology, levels
 from gozero.ontology.ontology import IS_A
 
 _DECAY = 0.8  # An ancestor's weight, for each step up.
-_STEM = 6
-_GRAM = 5
 _MIN_CLASSES = 2
 
 
@@ -60,7 +58,8 @@ def _axiom_groups(ontology: Ontology) -> dict[str, Parts]:
     def targets(relations: list[str] | None) -> sp.csr_array:
         return ontology.edges(relations) + ontology.edges(relations, defining=True)
 
-    lineage = unit_rows(_rarity(_decayed_ancestors(ontology.parents), power=0.5))
+    above = sum(_DECAY**steps * level for steps, level in enumerate(levels(ontology.parents)))
+    lineage = unit_rows(by_rarity(above, power=0.5))
     related = targets(None) > ontology.ancestors
     groups = {
         "self": 0.3 * sp.eye_array(len(ontology), format="csr"),
@@ -72,46 +71,13 @@ def _axiom_groups(ontology: Ontology) -> dict[str, Parts]:
 
 
 def _text_groups(ontology: Ontology) -> dict[str, Parts]:
-    """Word stems of names and definitions, and pieces of names, which link chemical words."""
-    count = len(ontology)
-    texts = pa.chunked_array(ontology.terms["name"].chunks + ontology.terms["definition"].chunks)
-    rows, tokens = flatten(pc.split_pattern_regex(pc.utf8_lower(texts), r"[^\pL\pN]+"))
-    vocabulary = tokens.unique()
-    words = incidence(rows, positions(tokens, vocabulary), (2 * count, len(vocabulary)))
-    in_name, anywhere = words[:count], words[:count] + words[count:]
-    stems, stem_names = _pieces(vocabulary, lambda word: [word[:_STEM]])
-    grams, gram_names = _pieces(vocabulary, _grams)
-    by_stem = unit_rows(_rarity(in_name @ stems)) + unit_rows(_rarity(anywhere @ stems))
+    """Word stems of names and definitions, and pieces of names."""
+    count, terms = len(ontology), ontology.terms
+    words = Words.of(pa.chunked_array(terms["name"].chunks + terms["definition"].chunks))
+    stems, stem_names = words.stems()
+    grams, gram_names = words._replace(found=words.found[:count]).grams()
+    in_name, anywhere = stems[:count], stems[:count] + stems[count:]
     return {
-        "word": Parts(by_stem, stem_names),
-        "letters": Parts(0.8 * unit_rows(_rarity(in_name @ grams)), gram_names),
+        "word": Parts(unit_rows(by_rarity(in_name)) + unit_rows(by_rarity(anywhere)), stem_names),
+        "letters": Parts(0.8 * unit_rows(by_rarity(grams)), gram_names),
     }
-
-
-def _grams(word: str) -> list[str]:
-    marked = f"<{word}>"
-    return [marked[start : start + _GRAM] for start in range(max(1, len(marked) - _GRAM + 1))]
-
-
-def _pieces(words: Column, split: Callable[[str], Iterable[str]]) -> tuple[sp.csr_array, pa.Array]:
-    """[word, piece], and the pieces."""
-    lists = [list(split(word)) if word else [] for word in words.to_pylist()]
-    rows, pieces = flatten(pa.array(lists, pa.list_(pa.string())))
-    names = pieces.unique()
-    return incidence(rows, positions(pieces, names), (len(words), len(names))), names
-
-
-def _decayed_ancestors(parents: sp.csr_array) -> sp.csr_array:
-    reach = frontier = sp.eye_array(parents.shape[0], dtype=bool, format="csr")
-    weights, weight = reach.astype(np.float32), 1.0
-    while frontier.nnz:
-        frontier = (frontier @ parents) > reach
-        reach, weight = reach + frontier, weight * _DECAY
-        weights = weights + weight * frontier
-    return weights
-
-
-def _rarity(matrix: sp.csr_array, power: float = 1.0) -> sp.csr_array:
-    """Columns weighted by their inverse frequency."""
-    uses = np.maximum(np.bincount(matrix.indices, minlength=matrix.shape[1]), 1)
-    return (matrix @ sp.diags_array(np.log((matrix.shape[0] + 1) / uses) ** power)).tocsr()

@@ -10,6 +10,7 @@ from gozero.model.networks.base import Classes, Encoder
 from gozero.model.networks.cnn import CnnEncoder
 from gozero.model.networks.composed import ComposedClasses, EvidenceEncoder
 from gozero.model.networks.mlp import FreeClasses, MlpEncoder
+from gozero.model.objective import Loss
 from gozero.model.parts import learnable_parts
 from gozero.ontology import Ontology
 
@@ -32,6 +33,13 @@ class Preset:
     # Weight decay of the domain embeddings and of the class table.
     domain_decay: float = 0.0
     class_decay: float = 0.0
+    # The learning rate of the layers between those two tables, as a share of theirs.
+    layer_pace: float = 1.0
+    # How much of Adam's estimate of a gradient's size lasts from step to step.
+    size_memory: float = 0.999
+    # The weights that are kept are a moving average, over about this share of all steps.
+    averaged_share: float = 0.0
+    loss: Loss = Loss()  # noqa: RUF009
 
 
 def _composed(ontology: Ontology, trained: Array) -> Callable[[int], Classes]:
@@ -50,15 +58,19 @@ PRESETS = {
     "default": Preset(
         encoder=EvidenceEncoder,
         classes=_composed,
-        hidden=256,
-        width=96,
-        epochs=6,
+        hidden=320,
+        width=128,
+        epochs=12,
         batch_size=512,
-        learning_rate=3.5e-3,
-        members=4,
+        learning_rate=5e-3,
+        members=2,
         merged_width=128,
-        domain_decay=1.0,
-        class_decay=0.3,
+        domain_decay=5.0,
+        class_decay=0.8,
+        layer_pace=0.25,
+        size_memory=0.97,
+        averaged_share=0.15,
+        loss=Loss(ranking=0.8, evenness=0.4),
     ),
     "paper": Preset(
         encoder=MlpEncoder,

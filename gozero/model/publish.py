@@ -20,7 +20,7 @@ from gozero.model import homology, saved
 from gozero.model.calibration import Calibration
 from gozero.model.card import model_card
 from gozero.model.checkpoint import History, best_weights
-from gozero.model.classes import unscorable, with_zero_shot
+from gozero.model.classes import unscorable
 from gozero.model.examples import Task
 from gozero.model.networks.ensemble import merge
 from gozero.model.objective import aspect_weights
@@ -102,13 +102,11 @@ def _write_network(folder: _Folder, task: Task, checkpoint: str) -> dict[str, An
     count = dataset.train_count
     importance = (count + 1) ** 0.25 * aspect_weights(dataset.ontology, count) ** 0.5
     encoder, table, parts = merge(members, task.sample, importance, width)
-    trained = count > 0
     if parts:
-        table = with_zero_shot(table, dataset.ontology, trained)
         folder.table(saved.PART_NAMES, pa.table({"part": parts.names}))
         folder.tensors(saved.PARTS, {"parts": parts.vectors})
     elif not members[0].classes.zero_shot:
-        table = unscorable(table, ~trained)
+        table = unscorable(table, count == 0)
     weights = encoder.state_dict().items()
     folder.tensors(saved.ENCODER, {k: v.half() if "domain_table" in k else v for k, v in weights})
     folder.tensors(saved.CLASSES, {"classes": table})

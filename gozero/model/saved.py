@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import safetensors.torch
 import scipy.sparse as sp
-import torch
 from torch import Tensor
 
 from gozero import storage
@@ -128,15 +127,14 @@ class SavedModel:
         """A new copy, or none for a preset that has no network."""
         if not (network := self.manifest["network"]):
             return None
-        shape, kind = Shape(**network["shape"]), PRESETS[self.preset].encoder
+        shape = Shape(**{"rectified": True} | network["shape"])
+        kind = PRESETS[self.preset].encoder
         ensemble = Ensemble([kind(shape) for _ in range(network["members"])], network["width"])
         ensemble.load_state_dict(self._tensors(ENCODER), assign=True)
         return ensemble.requires_grad_(False)
 
-    @cached_property
-    def sequence_features(self) -> Callable[[Column], Array]:
+    def sequence_features(self, device: str) -> Callable[[Column], Array]:
         if name := self.manifest["network"]["language_model"]:
-            device = "cuda" if torch.cuda.is_available() else "cpu"
             return self.features or LanguageModel(name, device)
         return PRESETS[self.preset].encoder.sequence_features
 

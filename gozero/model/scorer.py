@@ -1,6 +1,6 @@
 """Scores proteins against every term of an ontology."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
 from itertools import pairwise
@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from gozero import schemas
-from gozero.arrays import Array, positions
+from gozero.arrays import Array, Column, positions
 from gozero.config.scoring import ScoringConfig
 from gozero.model import classes
 from gozero.model.calibration import Calibration, ClassFeatures
@@ -27,18 +27,22 @@ from gozero.model.evidence import (
     network_inputs,
     transferred_labels,
 )
+from gozero.model.indexing import pick, to_host
 from gozero.model.saved import SavedModel
 from gozero.model.selection import Selector
 from gozero.model.threads import side_by_side
-from gozero.ontology import Ontology
+from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.definitions import with_classes
 from gozero.ontology.hierarchy import Hierarchy
+from gozero.ontology.taxonomy import Taxonomy
 from gozero.schemas import Status
 
-# Proteins in one matrix product, in one task of a thread, and about the rows in one table.
-_TILE = {"cpu": 256, "cuda": 8192}
-_TASK = {"cpu": 1024, "cuda": 32768}
-_TABLE_ROWS = 4_000_000
+# The proteins of one matrix product: on a CPU, few enough that their logits stay in its cache.
+_TILE = {"cpu": 64, "cuda": 8192}
+# The most proteins, and about the most rows, of one task of a thread.
+_TASK = {"cpu": 1024, "cuda": 16384}
+_TASK_ROWS = {"cpu": 1_000_000, "cuda": 5_000_000}
+_TASKS_AHEAD = 4
 
 
 class Scorer:
@@ -97,7 +101,10 @@ class Scorer:
     def vectors(self, evidence: Evidence) -> Tensor:
         if self._encoder is None:
             return torch.zeros(len(evidence), 0, device=self.device)
-        return self._encoder(network_inputs(self.model, evidence))
+        return self._encoder(network_inputs(self.model, evidence, self._sequence_features))
+
+    def forbidden(self, taxon: int) -> Array:
+        return self._taxonomy.forbidden(taxon, self.ontology)
 
     @cached_property
     def features(self) -> ClassFeatures:
@@ -115,15 +122,24 @@ class Scorer:
         self.table = classes.unscorable(model.classes[source], source < 0)
         if model.parts is not None:
             trained = self.term_statistics["train_count"].to_numpy() > 0
-            composed = classes.compose(model.parts, ontology)
-            composed[trained] = self.table[trained]
             kept = torch.as_tensor(trained if new_axioms else source >= 0)
-            self.table[~kept] = classes.with_zero_shot(composed, ontology, trained)[~kept]
+            self.table[~kept] = classes.compose(model.parts, ontology)[~kept]
 
     @cached_property
     def _encoder(self) -> torch.nn.Module | None:
         encoder = self.model.encoder()
         return encoder and encoder.to(self.device)
+
+    @cached_property
+    def _sequence_features(self) -> Callable[[Column], Array]:
+        return self.model.sequence_features(str(self.device))
+
+    @cached_property
+    def _taxonomy(self) -> Taxonomy:
+        """A link that is new in another release can make constraints contradict each other."""
+        if self.ontology.release == self.model.ontology.release:
+            return self.model.taxonomy
+        return taxon_conflicts.with_itself(self.model.taxonomy, self.ontology).taxonomy
 
     @cached_property
     def _selector(self) -> Selector:
@@ -134,24 +150,21 @@ class Scorer:
         return Hierarchy.of(self.ontology)
 
     def _make_head(self, status: int, terms: bytes) -> Tensor:
-        """The calibrated class table [width + 1, column], where a term of -1 is padding."""
-        columns = np.frombuffer(terms, np.int64)
+        """The calibrated class table [slot, width + 1], where a term of -1 is padding."""
+        slots = np.frombuffer(terms, np.int64)
         table = self._calibration(status).apply(self.table, self.features)
-        return classes.unscorable(table[columns.copy()], columns < 0).T.contiguous().to(self.device)
+        return classes.unscorable(table[slots.copy()], slots < 0).to(self.device)
 
     def _calibration(self, status: int) -> Calibration:
         fitted = self.model.manifest["calibration"]
         return Calibration(**fitted.get(STATUSES[status], fitted.get(Status.DOMAINS, {})))
-
-    def _forbidden(self, taxon: int) -> Array:
-        return self.model.taxonomy.forbidden(taxon, self.ontology)
 
     def _profiles(self, evidence: Evidence, everyone: bool) -> tuple[Evidence, Array]:
         """The distinct inputs, by status and then species, and each protein's position in them."""
         taxa, inverse = np.unique(evidence.taxa, return_inverse=True)
         clades, alike = self.model.vocabulary.clade_matrix(taxa), dict[object, int]()
         species = [
-            alike.setdefault((clades.indices[a:b].tobytes(), self._forbidden(t).tobytes()), t)
+            alike.setdefault((clades.indices[a:b].tobytes(), self.forbidden(t).tobytes()), t)
             for t, (a, b) in zip(taxa.tolist(), pairwise(clades.indptr), strict=True)
         ]
         species_of = np.array(species, int)[inverse]
@@ -170,11 +183,11 @@ class Scorer:
         return [slice(i, min(i + size, b)) for a, b in pairwise(edges) for i in range(a, b, size)]
 
     def _tables(self, profiles: Evidence) -> Iterator[pa.Table]:
-        """The next table is scored while the caller writes this one."""
-        config = self.config
+        """The next tables are scored while the caller writes these."""
+        config, kind = self.config, self.device.type
         width = len(self.wanted) or min(len(self.ontology), 8 / max(config.min_score, 1e-9) + 100)
-        size = int(np.clip(_TABLE_ROWS / 4 / width, 16, _TASK[self.device.type]))
-        tasks, group = self._tasks(profiles, size), max(1, int(_TABLE_ROWS / width / size))
+        tasks = self._tasks(profiles, int(np.clip(_TASK_ROWS[kind] / width, 16, _TASK[kind])))
+        group = max(_TASKS_AHEAD, torch.get_num_threads() * (kind == "cpu"))
         score = self._wanted_rows if config.terms else self._kept_rows
         for row in np.unique(profiles.status, return_index=True)[1]:
             score(profiles[np.array([row])], 0)  # Loads all that the threads will share.
@@ -183,8 +196,7 @@ class Scorer:
             for start in range(0, len(tasks) + group, group):
                 batch = tasks[start : start + group]
                 done, running = running, each(lambda r: score(profiles[np.r_[r]], r.start), batch)
-                if tables := list(done):
-                    yield pa.concat_tables(tables)
+                yield from done
 
     def _kept_rows(self, profiles: Evidence, first: int) -> pa.Table:
         selector, cut_off = self._selector, float(logit(self.config.min_score))
@@ -193,14 +205,14 @@ class Scorer:
             rows = selector.select(logits, cut_off, self.config.zero_shot)
             tiles.append(rows._replace(protein=rows.protein + first + start))
         protein, term, logits, most_specific = map(torch.cat, zip(*tiles, strict=True))
-        columns = protein, term.int(), _rounded(logits.sigmoid()), most_specific
-        return pa.table([column.cpu().numpy() for column in columns], schema=schemas.SCORES)
+        columns = protein, term, _rounded(logits.sigmoid()), most_specific
+        return pa.table(list(map(to_host, columns)), schema=schemas.SCORES)
 
     def _wanted_rows(self, profiles: Evidence, first: int) -> pa.Table:
         terms = np.flatnonzero(self.ontology.under(self.wanted))
         scores = self._probabilities(profiles, terms)[np.searchsorted(terms, self.wanted)].T
         taxa, inverse = np.unique(profiles.taxa, return_inverse=True)
-        allowed = np.array([~self._forbidden(taxon)[self.wanted] for taxon in taxa])[inverse]
+        allowed = np.array([~self.forbidden(taxon)[self.wanted] for taxon in taxa])[inverse]
         among = self.ontology.ancestors[self.wanted][:, self.wanted].astype(np.int32)
         most_specific = (allowed @ among) == 1
         protein, column = allowed.nonzero()
@@ -212,43 +224,39 @@ class Scorer:
         """[term, protein], for sorted terms that include all their descendants."""
         scores = np.empty((len(terms), len(profiles)), np.float32)
         for start, logits in self._tiles(profiles, terms):
-            scores[:, start : start + len(logits)] = logits.sigmoid_().cpu().numpy().T
+            scores[:, start : start + logits.shape[1]] = logits.sigmoid_().cpu().numpy()
         self._hierarchy.propagate(terms, scores, fill=False)
         return scores
 
     def _tiles(self, profiles: Evidence, terms: Array) -> Iterator[tuple[int, Tensor]]:
-        """Calibrated logits [protein, column] of profiles with one status, in one reused buffer."""
+        """Calibrated logits [slot, protein] of profiles with one status, in one reused buffer."""
         status = int(profiles.status[0])
         head = self._head(status, terms.astype(np.int64).tobytes())
         vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
         transferred = transferred_labels(self.model, profiles, self._successors)
-        penalty = cache(lambda taxon: self._penalty(taxon, terms))
         size = _TILE[self.device.type]
-        buffer = head.new_empty(min(size, len(vectors)), len(terms))
+        buffer = head.new_empty(len(terms) * min(size, len(vectors)))
+        banned = cache(lambda taxon: np.flatnonzero(self.forbidden(taxon)[terms]))
         for start in range(0, len(vectors), size):
             tile = vectors[start : start + size]
-            logits = torch.mm(tile, head, out=buffer[: len(tile)])
+            logits = torch.mm(
+                head, tile.T, out=buffer[: len(terms) * len(tile)].view(-1, len(tile))
+            )
             if transferred is not None:
                 self._blend(logits, transferred[start : start + size], terms, status)
             taxa = profiles.taxa[start : start + size]
             for a, b in pairwise([0, *(np.flatnonzero(np.diff(taxa)) + 1), len(taxa)]):
-                if (added := penalty(int(taxa[a]))) is not None:
-                    logits[a:b] += added
+                slots = torch.as_tensor(banned(int(taxa[a])), device=self.device)
+                logits[:, a:b].index_fill_(0, slots, NEVER)
             yield start, logits
 
     def _blend(self, logits: Tensor, transferred: sp.csr_array, terms: Array, status: int) -> None:
         """No reference has a never-annotated term, so those keep the network's score."""
         applies = (terms >= 0) & ((self.train_count[terms] > 0) | (self._encoder is None))
         share = self._calibration(status).blend * (np.diff(transferred.indptr) > 0)
-        weights = torch.outer(*(logits.new_tensor(values) for values in (share, applies)))
-        scores = logits.new_tensor(transferred.toarray()[:, terms])
+        weights = torch.outer(*(logits.new_tensor(values) for values in (applies, share)))
+        scores = logits.new_tensor(transferred[:, terms].T.toarray(order="C"))
         logits.sigmoid_().lerp_(scores, weights).clamp_(max=1 - 1e-7).logit_()
-
-    def _penalty(self, taxon: int, terms: Array) -> Tensor | None:
-        forbidden = self._forbidden(taxon)[terms]
-        if not forbidden.any():
-            return None
-        return torch.as_tensor(NEVER * forbidden, dtype=torch.float32, device=self.device)
 
 
 def _row_hashes(matrix: sp.csr_array) -> Array:
@@ -260,6 +268,7 @@ def _row_hashes(matrix: sp.csr_array) -> Array:
 
 def _rounded(scores: Tensor) -> Tensor:
     """To three decimals, or two significant digits where that is finer."""
-    scores = scores.double().clamp(min=1e-9)
-    scale = 10 ** (1 - scores.log10().floor()).clamp(min=3)
-    return (scores * scale).round() / scale
+    scores = scores.clamp(min=1e-9)
+    decimals = scores.log10().floor_().neg_().add_(1).clamp_(min=3).int()
+    scale = pick(10.0 ** torch.arange(12, dtype=torch.float64, device=scores.device), decimals)
+    return scores.double().mul_(scale).round_().div_(scale)

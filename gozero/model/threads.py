@@ -9,12 +9,15 @@ import torch
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
+# Threads that prepare work for a GPU. More would only wait for Python's lock.
+_FEEDERS = 4
+
 
 @contextmanager
 def side_by_side(tasks: int, device: torch.device) -> Iterator[Map]:
     """A `map` that shares torch's threads between up to `tasks` calls at a time."""
     cores = torch.get_num_threads()
-    workers = min(tasks, cores) if device.type == "cpu" else 1
+    workers = min(tasks, cores, cores if device.type == "cpu" else _FEEDERS)
     if workers <= 1:
         yield map
         return

@@ -16,7 +16,7 @@ from gozero.dataset import Dataset
 from gozero.model.calibration import Calibration, Pairs
 from gozero.model.classes import NEVER
 from gozero.model.evidence import STATUSES, Evidence, available, transferred_labels
-from gozero.model.objective import annotated_aspects
+from gozero.model.objective import label_counts
 from gozero.model.saved import SavedModel
 from gozero.model.scorer import Scorer
 from gozero.schemas import Status
@@ -35,7 +35,7 @@ class Validation:
         table = table.take(np.arange(0, len(table), max(1, -(-len(table) // _MOST_PROTEINS))))
         self.ontology = ontology = dataset.ontology
         self.labels = lists_to_matrix(table["labels"], len(ontology))
-        self.annotated = annotated_aspects(ontology, self.labels)
+        self.annotated = label_counts(ontology, self.labels) > 0
         # Held-out terms have lost their labels here, and a root is always right.
         held_out = ontology.under(ontology.resolve(dataset.manifest["held_out"]))
         self.counted = ~held_out & ~ontology.is_root

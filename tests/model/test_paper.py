@@ -67,7 +67,7 @@ def test_equation_11(r, c, rc, d, rd):
 def test_equations_2_to_4():
     torch.manual_seed(0)
     encoder = MlpEncoder(Shape(domains=7, clades=0, sequence=0, hidden=5, output=5))
-    encoder.initialise(None)
+    encoder.initialise(None, None)
     x = (np.random.default_rng(0).random((16, 7)) < 0.4).astype(np.float32)
     inputs = Inputs(sp.csr_array(x), sp.csr_array((16, 0)), None)
     encoder(inputs, Noise([0], torch.device("cpu")))

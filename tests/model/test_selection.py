@@ -24,7 +24,7 @@ def test_it_keeps_what_a_plain_search_does(size, trained_share, cut_off, zero_sh
     selector = Selector(ontology, count, torch.device("cpu"))
     tile = torch.tensor(np.where(selector.terms < 0, np.float32(NEVER), logits[:, selector.terms]))
 
-    rows = selector.select(tile.contiguous(), cut_off, zero_shot)
+    rows = selector.select(tile.T.contiguous(), cut_off, zero_shot)
 
     above, expected = ontology.ancestors.toarray(), set()
     for protein, own in enumerate(logits):

@@ -16,6 +16,7 @@ import pytest
 
 from gozero import storage
 from gozero.manifest import WORK
+from gozero.pipelines.training import checkpoints
 from gozero.store import Store, layout
 
 # Only a hang gets anywhere near it.
@@ -93,7 +94,7 @@ def mid_annotation(command, output, shards=3):
 
 
 def mid_training(command, output):
-    wait_until(lambda: storage.exists(f"{output}/{WORK}/checkpoint.zip"), command)
+    wait_until(lambda: storage.exists(f"{output}/{WORK}/{checkpoints.NAME}"), command)
     return command
 
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from gozero.arrays import Array, Column
+from gozero.model.domains import Domains
 from gozero.model.inputs import Inputs
 
 
@@ -37,20 +38,26 @@ class Shape:
     sequence: int
     hidden: int
     output: int
+    # The first layer is rectified and the last normalised. Format 1 has no such field: it is so.
+    rectified: bool = False
 
 
 class Encoder(nn.Module):
     """Maps proteins to vectors, with noise while training."""
 
     reads_domains: ClassVar[bool] = True
+    reads_domain_names: ClassVar[bool] = False
     reads_sequence: ClassVar[bool] = False
 
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
 
-    def initialise(self, sequences: Array | None) -> None:
+    def initialise(self, domains: Domains, sequences: Array | None) -> None:
         """Set what only training needs set, given the features of some training sequences."""
+
+    def finalise(self) -> None:
+        """Drop what only training needs, so that the weights fit a new encoder of this shape."""
 
     @staticmethod
     def sequence_features(sequences: Column) -> Array:

@@ -11,18 +11,22 @@ from torch.nn import functional
 
 from gozero.arrays import Array, Column
 from gozero.model import composition
+from gozero.model.domains import Domains
 from gozero.model.inputs import Inputs
 from gozero.model.networks.base import Classes, Encoder, Noise, Shape, rows_of
 from gozero.model.parts import Parts
 from gozero.model.sparse import product, scale_rows, unit_rows
 
 # Training hides evidence at these rates, so that the network works with whatever it is given.
-_HIDE_DOMAIN = 0.25
+_HIDE_DOMAIN = 0.18
 _HIDE_SPECIES = 0.1
 _SHORTEN_LINEAGE = 0.2
-_SEQUENCE_ALONE = 0.08
+_SEQUENCE_ALONE = 0.05
+# A domain of this many training proteins is hidden half the time on top, as new proteins often
+# have domains that training never saw.
+_RARE_DOMAIN = 0.7
 
-_DROPOUT = 0.08
+_DROPOUT = 0.12
 _SEQUENCE_NOISE = 0.5
 _SEQUENCE_SCALE = 0.2
 # The sequence's share of the vector of a protein that also has domains.
@@ -35,6 +39,7 @@ class EvidenceEncoder(Encoder):
     Given both at once, it would learn to recognise each training protein by its sequence.
     """
 
+    reads_domain_names = True
     reads_sequence = True
 
     def __init__(self, shape: Shape) -> None:
@@ -47,25 +52,34 @@ class EvidenceEncoder(Encoder):
         self.offset = nn.Parameter(torch.zeros(shape.hidden))
         self.norm = nn.LayerNorm(shape.hidden)
         self.block = nn.Linear(shape.hidden, shape.hidden)
-        self.output = nn.Sequential(
-            nn.LayerNorm(shape.hidden), nn.Linear(shape.hidden, shape.output)
-        )
+        last_norm = nn.LayerNorm(shape.hidden) if shape.rectified else nn.Identity()
+        self.output = nn.Sequential(last_norm, nn.Linear(shape.hidden, shape.output))
+        # While training, `domain_table` holds the parts that domains are composed from.
+        self.domains: Domains | None = None
 
-    def initialise(self, sequences: Array | None) -> None:
-        for table in (self.domain_table, self.clade_table, self.sequence_table):
+    def initialise(self, domains: Domains, sequences: Array | None) -> None:
+        self.domains = domains
+        self.domain_table = nn.Parameter(torch.empty(domains.parts.shape[1], self.shape.hidden))
+        nn.init.normal_(self.domain_table, std=0.007)
+        for table in (self.clade_table, self.sequence_table):
             nn.init.normal_(table, std=0.02)
         if sequences is not None:
             spread, centre = torch.std_mean(torch.as_tensor(sequences), dim=0, correction=0)
             self.centre.copy_(centre)
             self.scale.copy_(1 / (spread + 0.02))
 
+    def finalise(self) -> None:
+        if self.domains:
+            self.domain_table = nn.Parameter(product(self.domains.parts, self.domain_table))
+            self.domains = None
+
     @staticmethod
     def sequence_features(sequences: Column) -> Array:
         return composition.composition(sequences)
 
     def forward(self, inputs: Inputs, noise: Noise | None = None) -> Tensor:
-        if noise:
-            return self._encode(_hide_evidence(inputs, noise.rng), noise)
+        if noise and self.domains:
+            return self._encode(_hide_evidence(inputs, self.domains.train_count, noise.rng), noise)
         by_domains = self._encode(replace(inputs, sequence=None))
         if inputs.sequence is None:
             return by_domains
@@ -74,7 +88,9 @@ class EvidenceEncoder(Encoder):
         return by_domains.lerp(by_sequence, by_domains.new_tensor(share[:, None]))
 
     def _encode(self, inputs: Inputs, noise: Noise | None = None) -> Tensor:
-        hidden = self.offset + product(unit_rows(inputs.domains), self.domain_table)
+        domains = unit_rows(inputs.domains)
+        parts = domains @ self.domains.parts if self.domains else domains
+        hidden = self.offset + product(parts, self.domain_table)
         hidden = hidden + product(unit_rows(inputs.clades), self.clade_table)
         if inputs.sequence is not None:
             features = torch.as_tensor(inputs.sequence, device=hidden.device)
@@ -82,8 +98,7 @@ class EvidenceEncoder(Encoder):
             standard = noise.jitter(standard, _SEQUENCE_NOISE) if noise else standard
             present = _SEQUENCE_SCALE * features.any(dim=1, keepdim=True)
             hidden = hidden + (standard * present) @ self.sequence_table
-        hidden = functional.gelu(self.norm(hidden))
-        hidden = noise.dropout(hidden, _DROPOUT) if noise else hidden
+        hidden = functional.gelu(self.norm(hidden)) if self.shape.rectified else self.norm(hidden)
         update = functional.gelu(self.block(hidden))
         return self.output(hidden + (noise.dropout(update, _DROPOUT) if noise else update))
 
@@ -102,9 +117,11 @@ class ComposedClasses(Classes):
         return self.parts.names, self.table
 
 
-def _hide_evidence(inputs: Inputs, rng: np.random.Generator) -> Inputs:
+def _hide_evidence(inputs: Inputs, train_count: Array, rng: np.random.Generator) -> Inputs:
     domains, sequence, count = inputs.domains, inputs.sequence, len(inputs)
-    domains = _keep(domains, rng.random(domains.nnz) >= _HIDE_DOMAIN)
+    seen = train_count[domains.indices]
+    shown = (1 - _HIDE_DOMAIN) * seen / (seen + _RARE_DOMAIN)
+    domains = _keep(domains, rng.random(domains.nnz) < shown)
     if sequence is not None:
         alone = sequence.any(axis=1) & (rng.random(count) < _SEQUENCE_ALONE)
         # A protein that has lost all its domains is another chance to learn from sequences.

@@ -40,6 +40,8 @@ def merge(
     The projection is most faithful to the classes of most `importance`.
     The last column of a class's or a part's vector is its bias.
     """
+    for member in members:
+        member.encoder.finalise()
     ensemble = Ensemble([member.encoder for member in members], width)
     vectors, biases = zip(*(m.classes(np.arange(len(importance))) for m in members), strict=True)
     classes = torch.cat(vectors, dim=1) / len(members)

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from gozero.arrays import Array
+from gozero.model.domains import Domains
 from gozero.model.inputs import Inputs
 from gozero.model.networks.base import Classes, Encoder, Noise, Shape, rows_of
 from gozero.model.sparse import product
@@ -19,7 +20,7 @@ class MlpEncoder(Encoder):
         self.second = nn.Linear(shape.hidden, shape.hidden)
         self.norms = nn.ModuleList(nn.BatchNorm1d(shape.hidden) for _ in range(2))
 
-    def initialise(self, sequences: Array | None) -> None:
+    def initialise(self, domains: Domains, sequences: Array | None) -> None:
         bound = max(self.shape.domains, 1) ** -0.5
         nn.init.uniform_(self.domain_table, -bound, bound)
 
