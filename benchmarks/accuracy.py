@@ -171,6 +171,8 @@ def methods() -> None:
         ("gozero, `--evidence both`", "default", "both"),
     ]
     results = {name: tested(model("full", preset), evidence) for name, preset, evidence in plan}
+    for evidence in ("domains", "auto", "both"):
+        results[f"with domain names, `--evidence {evidence}`"] = tested(model("named"), evidence)
     columns = {"fmax": 3, "smin": 2, "aupr": 3, "auc": 3}
     rows = ([name, *(by_aspect(r, *c) for c in columns.items())] for name, r in results.items())
     print_table(["method", "Fmax", "Smin", "AUPR", "class AUC"], rows)
@@ -185,6 +187,8 @@ def zero_shot() -> None:
         "seed 0, `--evidence both`": held_out(default, "both"),
         "seed 0, no species": held_out(default, view=no_species),
         "seed 0, half the domains": held_out(default, view=half_the_domains),
+        "with domain names": held_out(model("held-out-named")),
+        "with domain names, `--evidence both`": held_out(model("held-out-named"), "both"),
         "DeepGOZero": held_out(model("held-out", "paper")),
     }
 

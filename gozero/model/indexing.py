@@ -9,7 +9,8 @@ from gozero.arrays import Array
 
 def pick(values: Tensor, indices: Tensor) -> Tensor:
     """`values.take(indices)`."""
-    return values.view(-1).index_select(0, indices.view(-1)).view(indices.shape)
+    picked = values.ravel().index_select(0, indices.ravel())
+    return picked if indices.ndim == 1 else picked.view(indices.shape)
 
 
 def where(mask: Tensor) -> Tensor:
@@ -17,6 +18,18 @@ def where(mask: Tensor) -> Tensor:
     if mask.is_cpu:
         return torch.from_numpy(np.flatnonzero(mask.numpy()))
     return mask.view(-1).nonzero().view(-1)
+
+
+def at_least(values: Tensor, bound: float) -> Tensor:
+    """Flat indices."""
+    return where(torch.from_numpy(values.numpy() >= bound) if values.is_cpu else values >= bound)
+
+
+def distinct(values: Tensor) -> Tensor:
+    if values.is_cpu:
+        ordered = np.sort(values.numpy().astype(np.int32))
+        return torch.from_numpy(ordered[np.diff(ordered, prepend=-1) > 0]).long()
+    return values.unique()
 
 
 def largest(values: Tensor, count: int) -> Tensor:

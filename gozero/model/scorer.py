@@ -31,6 +31,7 @@ from gozero.model.indexing import pick, to_host
 from gozero.model.saved import SavedModel
 from gozero.model.selection import Selector
 from gozero.model.threads import side_by_side
+from gozero.model.tiles import Screen, ScreenedTile, Tile
 from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.definitions import with_classes
 from gozero.ontology.hierarchy import Hierarchy
@@ -38,11 +39,14 @@ from gozero.ontology.taxonomy import Taxonomy
 from gozero.schemas import Status
 
 # The proteins of one matrix product: on a CPU, few enough that their logits stay in its cache.
-_TILE = {"cpu": 64, "cuda": 8192}
+_TILE = {"cpu": 128, "cuda": 8192}
 # The most proteins, and about the most rows, of one task of a thread.
 _TASK = {"cpu": 1024, "cuda": 16384}
 _TASK_ROWS = {"cpu": 1_000_000, "cuda": 5_000_000}
 _TASKS_AHEAD = 4
+# All but this many trained classes are screened, unless the cut-off is so low that few would go.
+_COMMON_CLASSES = 3584
+_LOWEST_SCREENED_SCORE = 0.02
 
 
 class Scorer:
@@ -63,7 +67,8 @@ class Scorer:
         if self.ontology is not model.ontology:
             self._carry_over(new_axioms=ontology is not None)
         self.train_count = self.term_statistics["train_count"].to_numpy()
-        self._head = cache(self._make_head)
+        self._cut_off = float(logit(config.min_score))
+        self._head, self._screen = cache(self._make_head), cache(self._make_screen)
 
     def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
         """`schemas.SCORED_PROTEINS`, and tables of `schemas.SCORES` for their profiles."""
@@ -155,6 +160,16 @@ class Scorer:
         table = self._calibration(status).apply(self.table, self.features)
         return classes.unscorable(table[slots.copy()], slots < 0).to(self.device)
 
+    def _make_screen(self, status: int) -> Screen | None:
+        """Only merged members are whitened, and transferred labels are blended with every logit."""
+        network, selector = self.model.manifest["network"], self._selector
+        suits = network and network["members"] > 1 and STATUSES[status] == Status.DOMAINS
+        pays = self.device.type == "cpu" and self.config.min_score >= _LOWEST_SCREENED_SCORE
+        if suits and pays and selector.trained > _COMMON_CLASSES:
+            head = self._head(status, selector.terms.tobytes())
+            return Screen(head, slice(_COMMON_CLASSES, selector.trained), self._cut_off)
+        return None
+
     def _calibration(self, status: int) -> Calibration:
         fitted = self.model.manifest["calibration"]
         return Calibration(**fitted.get(STATUSES[status], fitted.get(Status.DOMAINS, {})))
@@ -199,10 +214,9 @@ class Scorer:
                 yield from done
 
     def _kept_rows(self, profiles: Evidence, first: int) -> pa.Table:
-        selector, cut_off = self._selector, float(logit(self.config.min_score))
-        tiles = []
-        for start, logits in self._tiles(profiles, selector.terms):
-            rows = selector.select(logits, cut_off, self.config.zero_shot)
+        screen, tiles = self._screen(int(profiles.status[0])), []
+        for start, tile in self._tiles(profiles, self._selector.terms, screen):
+            rows = self._selector.select(tile, self._cut_off, self.config.zero_shot)
             tiles.append(rows._replace(protein=rows.protein + first + start))
         protein, term, logits, most_specific = map(torch.cat, zip(*tiles, strict=True))
         columns = protein, term, _rounded(logits.sigmoid()), most_specific
@@ -223,32 +237,31 @@ class Scorer:
     def _probabilities(self, profiles: Evidence, terms: Array) -> Array:
         """[term, protein], for sorted terms that include all their descendants."""
         scores = np.empty((len(terms), len(profiles)), np.float32)
-        for start, logits in self._tiles(profiles, terms):
-            scores[:, start : start + logits.shape[1]] = logits.sigmoid_().cpu().numpy()
+        for start, tile in self._tiles(profiles, terms):
+            scores[:, start : start + tile.logits.shape[1]] = tile.logits.sigmoid_().cpu().numpy()
         self._hierarchy.propagate(terms, scores, fill=False)
         return scores
 
-    def _tiles(self, profiles: Evidence, terms: Array) -> Iterator[tuple[int, Tensor]]:
-        """Calibrated logits [slot, protein] of profiles with one status, in one reused buffer."""
+    def _tiles(
+        self, profiles: Evidence, terms: Array, screen: Screen | None = None
+    ) -> Iterator[tuple[int, Tile]]:
+        """Calibrated logits of profiles with one status, and the row where each tile starts."""
         status = int(profiles.status[0])
         head = self._head(status, terms.astype(np.int64).tobytes())
         vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
         transferred = transferred_labels(self.model, profiles, self._successors)
-        size = _TILE[self.device.type]
-        buffer = head.new_empty(len(terms) * min(size, len(vectors)))
+        size = min(_TILE[self.device.type], len(vectors))
+        tile = ScreenedTile(head, size, screen) if screen else Tile(head, size)
         banned = cache(lambda taxon: np.flatnonzero(self.forbidden(taxon)[terms]))
         for start in range(0, len(vectors), size):
-            tile = vectors[start : start + size]
-            logits = torch.mm(
-                head, tile.T, out=buffer[: len(terms) * len(tile)].view(-1, len(tile))
-            )
+            tile.score(vectors[start : start + size])
             if transferred is not None:
-                self._blend(logits, transferred[start : start + size], terms, status)
+                self._blend(tile.logits, transferred[start : start + size], terms, status)
             taxa = profiles.taxa[start : start + size]
             for a, b in pairwise([0, *(np.flatnonzero(np.diff(taxa)) + 1), len(taxa)]):
                 slots = torch.as_tensor(banned(int(taxa[a])), device=self.device)
-                logits[:, a:b].index_fill_(0, slots, NEVER)
-            yield start, logits
+                tile.logits[:, a:b].index_fill_(0, slots, NEVER)
+            yield start, tile
 
     def _blend(self, logits: Tensor, transferred: sp.csr_array, terms: Array, status: int) -> None:
         """No reference has a never-annotated term, so those keep the network's score."""

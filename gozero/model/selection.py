@@ -1,7 +1,4 @@
-"""Picks the rows that a store keeps from a tile of logits, on the tile's own device.
-
-A tile is [slot, protein], where each slot holds a term. A cell is a flat index into the tile.
-"""
+"""Picks the rows that a store keeps from a tile of logits, on the tile's own device."""
 
 from typing import NamedTuple
 
@@ -12,7 +9,8 @@ from torch import Tensor
 
 from gozero.arrays import Array
 from gozero.model.classes import NEVER
-from gozero.model.indexing import largest, owners, pick, where
+from gozero.model.indexing import at_least, distinct, largest, owners, pick, where
+from gozero.model.tiles import Tile
 from gozero.ontology import Ontology
 
 _BLOCK = 16
@@ -47,61 +45,65 @@ class _Links:
 
 
 class Selector:
-    """Slots are grouped in blocks, so that one pass for each block's maximum rules out most.
-
-    A block holds terms of like frequency, trained or never-annotated but not both.
-    """
+    """The slots hold the trained terms from the largest down, and then the never-annotated ones."""
 
     def __init__(self, ontology: Ontology, train_count: Array, device: torch.device) -> None:
         order = np.argsort(-train_count, kind="stable")
-        groups = np.split(order, [np.count_nonzero(train_count)])
-        padded = [np.pad(g, (0, -len(g) % _BLOCK), constant_values=-1) for g in groups]
-        # The term of each slot, or -1.
-        self.terms = np.concatenate(padded)
-        self._first_zero_shot = len(padded[0]) // _BLOCK
+        self.trained = int(np.count_nonzero(train_count))
+        # The term of each slot. Never-annotated ones are padded to whole blocks, with -1.
+        self.terms = np.pad(order, (0, (self.trained - len(order)) % _BLOCK), constant_values=-1)
         slots = np.argsort(self.terms)[-len(order) :]
         self._parents = _Links(ontology.parents[self.terms], slots, device)
         self._ancestors = _Links(ontology.ancestors[self.terms], slots, device)
         self._terms = torch.as_tensor(self.terms, dtype=torch.int32, device=device)
         self._in_block = torch.arange(_BLOCK, device=device)
 
-    def select(self, logits: Tensor, cut_off: float, zero_shot: int) -> Rows:
+    def select(self, tile: Tile, cut_off: float, zero_shot: int) -> Rows:
         """Those at or above `cut_off`, each protein's best zero-shot ones, and all their ancestors.
 
-        An ancestor is raised to its best kept descendant. `logits` is overwritten.
+        An ancestor is raised to its best kept descendant. The tile is overwritten.
         """
-        proteins, cut_off = logits.shape[1], max(cut_off, NEVER / 2)
-        peaks = logits.view(-1, _BLOCK, proteins).amax(dim=1)
-        high = self._cells(where(peaks >= cut_off), proteins)
-        high = pick(high, where(pick(logits, high) >= cut_off))
-        best = self._best_zero_shot(logits, peaks, zero_shot)
+        logits, cut_off = tile.logits, max(cut_off, NEVER / 2)
+        likely, best = self._zero_shot(logits, cut_off, zero_shot)
+        high = torch.cat([tile.candidates(self.trained, cut_off), likely])
+        high = pick(high, at_least(pick(logits, high), cut_off))
         # Only cells that outscore a parent have anything to pass up, and they are few.
         parents, rising = self._outscoring(logits, high)
-        reached, own = self._pass_up(logits, torch.cat([rising, best]))
-        low = pick(reached, where(own < cut_off)).unique()
+        reached, offers = self._offers(logits, torch.cat([rising, best]))
+        low = distinct(pick(reached, where(pick(logits, reached) < cut_off)))
+        tile.complete(low)
+        logits.view(-1).scatter_reduce_(0, reached, offers, "amax")
         more_parents, rising = self._outscoring(logits, low)
-        self._pass_up(logits, rising)
+        logits.view(-1).scatter_reduce_(0, *self._offers(logits, rising), "amax")
         cells = torch.cat([high, low])
         scores, parents = pick(logits, cells), torch.cat([parents, more_parents])
         logits.view(-1).scatter_(0, parents, logits.new_full((), NEVER).expand(len(parents)))
-        slots, most_specific = cells // proteins, pick(logits, cells) == scores
-        return Rows(cells - slots * proteins, pick(self._terms, slots), scores, most_specific)
+        slots, most_specific = cells // logits.shape[1], pick(logits, cells) == scores
+        protein = cells - slots * logits.shape[1]
+        return Rows(protein, pick(self._terms, slots), scores, most_specific)
+
+    def _zero_shot(self, logits: Tensor, cut_off: float, count: int) -> tuple[Tensor, Tensor]:
+        """The cells that may reach the cut-off, and each protein's best `count`.
+
+        Those are all in the `count` blocks with the highest peaks.
+        """
+        proteins, nothing = logits.shape[1], self._in_block[:0]
+        if len(logits) == self.trained:
+            return nothing, nothing
+        peaks = logits[self.trained :].view(-1, _BLOCK, proteins).amax(dim=1)
+        likely = self._cells(at_least(peaks, cut_off), proteins).view(-1)
+        if not count:
+            return likely, nothing
+        blocks = largest(peaks.T.contiguous(), count)
+        chosen = blocks * proteins + torch.arange(proteins, device=logits.device)[:, None]
+        cells = self._cells(chosen, proteins).flatten(1)
+        best = cells.gather(1, largest(pick(logits, cells), count))
+        return likely, pick(best, at_least(pick(logits, best), NEVER / 2))
 
     def _cells(self, peaks: Tensor, proteins: int) -> Tensor:
         """The cells under each of these flat indices into [block, protein], as a last dimension."""
         first = peaks.add(peaks // proteins, alpha=(_BLOCK - 1) * proteins)
-        return first[..., None] + self._in_block * proteins
-
-    def _best_zero_shot(self, logits: Tensor, peaks: Tensor, count: int) -> Tensor:
-        """The best `count` terms are all in the `count` blocks with the highest peaks."""
-        proteins, first = logits.shape[1], self._first_zero_shot
-        if not count or first == len(peaks):
-            return self._in_block[:0]
-        blocks = first + largest(peaks[first:].T.contiguous(), count)
-        chosen = blocks * proteins + torch.arange(proteins, device=logits.device)[:, None]
-        cells = self._cells(chosen, proteins).flatten(1)
-        best = cells.gather(1, largest(pick(logits, cells), count))
-        return pick(best, where(pick(logits, best) > NEVER / 2))
+        return first[..., None] + (self.trained + self._in_block) * proteins
 
     def _outscoring(self, logits: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
         """The parents of these cells, and the cells that are above one of theirs."""
@@ -109,9 +111,7 @@ class Selector:
         above = pick(pick(logits, cells), source) > pick(logits, parents)
         return parents, pick(cells, pick(source, where(above)))
 
-    def _pass_up(self, logits: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
-        """Raise the ancestors of these cells. Returns them, and what they scored before."""
+    def _offers(self, logits: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """These cells and their ancestors, each with the logit that reaches it."""
         source, ancestors = self._ancestors.follow(cells, logits.shape[1])
-        own = pick(logits, ancestors)
-        logits.view(-1).scatter_reduce_(0, ancestors, pick(pick(logits, cells), source), "amax")
-        return ancestors, own
+        return ancestors, pick(pick(logits, cells), source)

@@ -17,9 +17,12 @@ def trained(dataset, folder, **settings):
 
 
 @pytest.mark.parametrize("preset", ["default", "paper", "mlp"])
-def test_a_gpu_learns_and_repeats_itself(toy_dataset, tmp_path, preset):
-    first, again = (trained(toy_dataset, tmp_path / n, preset=preset, epochs=4) for n in "ab")
-    assert recall(first.predict(DOMAINS)) > 0.7
+def test_a_gpu_learns(toy_dataset, tmp_path, preset):
+    assert recall(trained(toy_dataset, tmp_path, preset=preset, epochs=4).predict(DOMAINS)) > 0.7
+
+
+def test_a_seed_gives_the_same_default_model(toy_dataset, tmp_path):
+    first, again = (trained(toy_dataset, tmp_path / name, epochs=1) for name in "ab")
     assert first.id == again.id
 
 

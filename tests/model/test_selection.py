@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from gozero.model.classes import NEVER
 from gozero.model.selection import Selector
+from gozero.model.tiles import Tile
 from gozero.ontology import Ontology
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import SubClassOf
@@ -22,9 +23,11 @@ def test_it_keeps_what_a_plain_search_does(size, trained_share, cut_off, zero_sh
     logits = rng.normal(-1, 1.5, (3, size)).astype(np.float32)
     logits[rng.random(logits.shape) < 0.1] = NEVER
     selector = Selector(ontology, count, torch.device("cpu"))
-    tile = torch.tensor(np.where(selector.terms < 0, np.float32(NEVER), logits[:, selector.terms]))
+    slots = np.where(selector.terms < 0, np.float32(NEVER), logits[:, selector.terms]).T
+    tile = Tile(torch.tensor(slots), 3)
+    tile.score(torch.eye(3))
 
-    rows = selector.select(tile.T.contiguous(), cut_off, zero_shot)
+    rows = selector.select(tile, cut_off, zero_shot)
 
     above, expected = ontology.ancestors.toarray(), set()
     for protein, own in enumerate(logits):

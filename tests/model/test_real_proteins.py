@@ -1,0 +1,49 @@
+"""The default preset, trained briefly on Swiss-Prot and checked on its validation split."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import gozero
+from gozero.config.scoring import ScoringConfig
+from gozero.evaluation import Truth, measure_scores
+from gozero.model import Scorer, scorer
+from tests.toy import train_in_process
+
+pytestmark = pytest.mark.real_data
+
+
+@pytest.fixture(scope="module")
+def trained(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("swissprot")
+    dataset = gozero.prepare(
+        data / "swissprot/proteins.tsv.gz",
+        ontology=data / "go/go-2026-06-15.obo.gz",
+        annotations=data / "swissprot/annotations.tsv.gz",
+        split=data / "swissprot/split.tsv.gz",
+        domain_names=data / "interpro/entry.list.gz",
+        output=folder / "dataset",
+    )
+    return dataset, train_in_process(dataset, folder / "model", epochs=3, batch_size=None)
+
+
+def stored(dataset, model):
+    """[protein, term] as a store would have it, and its Fmax in each aspect."""
+    proteins, tables = Scorer(model, ScoringConfig(evidence="domains")).annotate(
+        dataset.read("valid")
+    )
+    rows, profile = pa.concat_tables(tables), proteins["profile"].fill_null(-1).to_numpy()
+    scores = np.zeros((profile.max() + 2, len(dataset.ontology)), np.float32)
+    scores[rows["profile"].to_numpy(), rows["term"].to_numpy()] = rows["score"].to_numpy()
+    metrics = measure_scores(Truth.of_dataset(dataset, "valid"), scores[profile]).metrics
+    return scores[profile], np.array([metrics[aspect]["fmax"] for aspect in ("mf", "bp", "cc")])
+
+
+def test_it_learns_and_screening_keeps_its_rows_and_its_fmax(trained, monkeypatch):
+    screened, fmax = stored(*trained)
+    monkeypatch.setattr(scorer, "_COMMON_CLASSES", 10**9)
+    exact, exact_fmax = stored(*trained)
+    same = np.isclose(screened[exact > 0], exact[exact > 0], rtol=0.1, atol=0)
+    assert same.mean() > 0.999
+    assert np.abs(fmax - exact_fmax).max() < 0.001
+    assert (fmax > [0.62, 0.42, 0.66]).all()
