@@ -58,12 +58,9 @@ def main() -> None:
         scoring_rate(scorer, evidence[np.arange(count)])
         for scorer, count in zip(scorers, SCORED.values(), strict=True)
     ]
-    options = "--model", model.path, "-o", scratch("gpu") / "store", "--overwrite"
-    rates["file to store"] = [
-        POOL
-        / measure(*GOZERO, "annotate", path, *options, "--engine=local", f"--device={d}").seconds
-        for d in SCORED
-    ]
+    command = *GOZERO, "annotate", path, "--model", model.path, "-o", scratch("gpu") / "store"
+    options = "--overwrite", "--engine=local", f"--shard-size={POOL // 8}", "--device"
+    rates["file to store"] = [POOL / measure(*command, *options, d).seconds for d in SCORED]
     header = ["proteins/s", f"{torch.get_num_threads()} cores", torch.cuda.get_device_name()]
     rows = ([name, f"{a:,.0f}", f"{b:,.0f}", f"{b / a:.1f}x"] for name, (a, b) in rates.items())
     print_table([*header, "ratio"], rows)

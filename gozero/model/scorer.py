@@ -1,7 +1,6 @@
 """Scores proteins against every term of an ontology."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cache, cached_property
 from itertools import pairwise
 
@@ -14,20 +13,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from gozero import schemas
-from gozero.arrays import Array, Column, positions
+from gozero.arrays import Array, Column
 from gozero.config.scoring import ScoringConfig
 from gozero.model import classes
 from gozero.model.calibration import Calibration, ClassFeatures
 from gozero.model.classes import NEVER
 from gozero.model.evidence import (
     STATUSES,
-    UNSCORED,
     Evidence,
     gather,
     network_inputs,
     transferred_labels,
 )
 from gozero.model.indexing import pick, to_host
+from gozero.model.profiles import distinct_profiles
 from gozero.model.saved import SavedModel
 from gozero.model.selection import Selector
 from gozero.model.threads import side_by_side
@@ -47,6 +46,7 @@ _TASKS_AHEAD = 4
 # All but this many trained classes are screened, unless the cut-off is so low that few would go.
 _COMMON_CLASSES = 3584
 _LOWEST_SCREENED_SCORE = 0.02
+_ROUNDS_TO_ONE = 0.9995
 
 
 class Scorer:
@@ -65,10 +65,13 @@ class Scorer:
         self.term_statistics, self.table = model.term_statistics, model.classes
         self._successors: sp.csr_array | None = None
         if self.ontology is not model.ontology:
-            self._carry_over(new_axioms=ontology is not None)
+            carried = classes.carry_over(model, self.ontology, new_axioms=ontology is not None)
+            self.term_statistics, self.table = carried
+            self._successors = classes.successors(model.ontology, self.ontology)
         self.train_count = self.term_statistics["train_count"].to_numpy()
-        self._cut_off = float(logit(config.min_score))
-        self._head, self._screen = cache(self._make_head), cache(self._make_screen)
+        self._cut_off = float(logit(min(config.min_score, _ROUNDS_TO_ONE)))
+        self._heads: dict[tuple[int, bytes], Tensor] = {}
+        self._screens: dict[int, Screen] = {}
 
     def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
         """`schemas.SCORED_PROTEINS`, and tables of `schemas.SCORES` for their profiles."""
@@ -117,19 +120,6 @@ class Scorer:
             self.table, self.ontology, self.train_count, self.model.ontology.aspects
         )
 
-    def _carry_over(self, new_axioms: bool) -> None:
-        """New terms are composed and, with new axioms, so are all that are not trained."""
-        model, ontology = self.model, self.ontology
-        old_count = model.term_statistics["train_count"].to_numpy()
-        source = classes.predecessors(model.ontology, ontology, old_count)
-        self._successors = classes.successors(model.ontology, ontology)
-        self.term_statistics = classes.carried_statistics(model.term_statistics, source, ontology)
-        self.table = classes.unscorable(model.classes[source], source < 0)
-        if model.parts is not None:
-            trained = self.term_statistics["train_count"].to_numpy() > 0
-            kept = torch.as_tensor(trained if new_axioms else source >= 0)
-            self.table[~kept] = classes.compose(model.parts, ontology)[~kept]
-
     @cached_property
     def _encoder(self) -> torch.nn.Module | None:
         encoder = self.model.encoder()
@@ -154,44 +144,32 @@ class Scorer:
     def _hierarchy(self) -> Hierarchy:
         return Hierarchy.of(self.ontology)
 
-    def _make_head(self, status: int, terms: bytes) -> Tensor:
+    def _head(self, status: int, terms: Array) -> Tensor:
         """The calibrated class table [slot, width + 1], where a term of -1 is padding."""
-        slots = np.frombuffer(terms, np.int64)
-        table = self._calibration(status).apply(self.table, self.features)
-        return classes.unscorable(table[slots.copy()], slots < 0).to(self.device)
+        if (key := (status, terms.tobytes())) not in self._heads:
+            table = self._calibration(status).apply(self.table, self.features)
+            self._heads[key] = classes.unscorable(table[terms], terms < 0).to(self.device)
+        return self._heads[key]
 
-    def _make_screen(self, status: int) -> Screen | None:
+    def _screen(self, status: int) -> Screen | None:
         """Only merged members are whitened, and transferred labels are blended with every logit."""
         network, selector = self.model.manifest["network"], self._selector
         suits = network and network["members"] > 1 and STATUSES[status] == Status.DOMAINS
         pays = self.device.type == "cpu" and self.config.min_score >= _LOWEST_SCREENED_SCORE
-        if suits and pays and selector.trained > _COMMON_CLASSES:
-            head = self._head(status, selector.terms.tobytes())
-            return Screen(head, slice(_COMMON_CLASSES, selector.trained), self._cut_off)
-        return None
+        if suits and pays and selector.trained > _COMMON_CLASSES and status not in self._screens:
+            head, rare = (
+                self._head(status, selector.terms),
+                slice(_COMMON_CLASSES, selector.trained),
+            )
+            self._screens[status] = Screen(head, rare, self._cut_off)
+        return self._screens.get(status)
 
     def _calibration(self, status: int) -> Calibration:
         fitted = self.model.manifest["calibration"]
         return Calibration(**fitted.get(STATUSES[status], fitted.get(Status.DOMAINS, {})))
 
     def _profiles(self, evidence: Evidence, everyone: bool) -> tuple[Evidence, Array]:
-        """The distinct inputs, by status and then species, and each protein's position in them."""
-        taxa, inverse = np.unique(evidence.taxa, return_inverse=True)
-        clades, alike = self.model.vocabulary.clade_matrix(taxa), dict[object, int]()
-        species = [
-            alike.setdefault((clades.indices[a:b].tobytes(), self.forbidden(t).tobytes()), t)
-            for t, (a, b) in zip(taxa.tolist(), pairwise(clades.indptr), strict=True)
-        ]
-        species_of = np.array(species, int)[inverse]
-        sequence = positions(evidence.sequences, evidence.sequences.unique())
-        keys = (_row_hashes(evidence.domains), sequence, species_of, evidence.status)
-        order = np.lexsort(keys)
-        order = order[(evidence.status[order] != UNSCORED) | everyone]
-        first = np.ones(len(order), bool)
-        first[1:] = np.any([np.diff(key[order]) != 0 for key in keys], axis=0)
-        profile = np.full(len(evidence), -1)
-        profile[order] = np.cumsum(first) - 1
-        return replace(evidence, taxa=species_of)[order[first]], profile
+        return distinct_profiles(evidence, self.model.vocabulary, self.forbidden, everyone)
 
     def _tasks(self, profiles: Evidence, size: int) -> list[slice]:
         edges = [0, *(np.flatnonzero(np.diff(profiles.status)) + 1), len(profiles)]
@@ -200,7 +178,8 @@ class Scorer:
     def _tables(self, profiles: Evidence) -> Iterator[pa.Table]:
         """The next tables are scored while the caller writes these."""
         config, kind = self.config, self.device.type
-        width = len(self.wanted) or min(len(self.ontology), 8 / max(config.min_score, 1e-9) + 100)
+        rows = 8 / max(config.min_score, 1e-9) + 40 + 3 * config.zero_shot
+        width = len(self.wanted) or min(len(self.ontology), rows)
         tasks = self._tasks(profiles, int(np.clip(_TASK_ROWS[kind] / width, 16, _TASK[kind])))
         group = max(_TASKS_AHEAD, torch.get_num_threads() * (kind == "cpu"))
         score = self._wanted_rows if config.terms else self._kept_rows
@@ -247,10 +226,11 @@ class Scorer:
     ) -> Iterator[tuple[int, Tile]]:
         """Calibrated logits of profiles with one status, and the row where each tile starts."""
         status = int(profiles.status[0])
-        head = self._head(status, terms.astype(np.int64).tobytes())
+        head = self._head(status, terms)
         vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
         transferred = transferred_labels(self.model, profiles, self._successors)
-        size = min(_TILE[self.device.type], len(vectors))
+        # Blending takes two more matrices of a tile's size.
+        size = min(_TILE[self.device.type if transferred is None else "cpu"], len(vectors))
         tile = ScreenedTile(head, size, screen) if screen else Tile(head, size)
         banned = cache(lambda taxon: np.flatnonzero(self.forbidden(taxon)[terms]))
         for start in range(0, len(vectors), size):
@@ -270,13 +250,6 @@ class Scorer:
         weights = torch.outer(*(logits.new_tensor(values) for values in (applies, share)))
         scores = logits.new_tensor(transferred[:, terms].T.toarray(order="C"))
         logits.sigmoid_().lerp_(scores, weights).clamp_(max=1 - 1e-7).logit_()
-
-
-def _row_hashes(matrix: sp.csr_array) -> Array:
-    """64 bits for each row's set of columns."""
-    salts = np.random.default_rng(0).integers(2**64, size=matrix.shape[1], dtype=np.uint64)
-    totals = np.concatenate([np.zeros(1, np.uint64), np.cumsum(salts[matrix.indices])])
-    return np.diff(totals[matrix.indptr])
 
 
 def _rounded(scores: Tensor) -> Tensor:

@@ -1,9 +1,13 @@
+import gc
 import shutil
+import weakref
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
+import torch
 
 import gozero
 from gozero import GozeroError, diamond
@@ -185,3 +189,22 @@ def test_without_diamond_a_shard_of_sequences_does_not_stop_domain_input(
     assert store.manifest["counts"]["scored"] == len(mixed)
     with pytest.raises(GozeroError, match="apt install diamond-aligner"):
         gozero.annotate(write_proteins(path, mixed[30:]), output=tmp_path / "other", **options)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_models_own_ontology_as_the_newer_one_changes_no_class(version):
+    model = Model.load(Path(__file__).parents[1] / f"formats/model-{version}")
+    carried = Scorer(model, ontology=Ontology.load(model.path))
+    torch.testing.assert_close(carried.table, Scorer(model).table)
+
+
+def test_a_scorer_is_freed_as_soon_as_it_is_dropped(toy_model, toy_dataset):
+    gc.disable()
+    try:
+        scorer = Scorer(toy_model, ScoringConfig(evidence="domains"))
+        assert list(scorer.annotate(toy_dataset.read("test"))[1])
+        alive = weakref.ref(scorer)
+        del scorer
+        assert alive() is None
+    finally:
+        gc.enable()

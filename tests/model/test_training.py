@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gozero import diamond
 from gozero.config.training import TrainingConfig
-from gozero.model import checkpoint, training
+from gozero.model import Model, checkpoint, training
 from gozero.model.examples import Examples, Task
 from gozero.model.networks.ensemble import merge
 from gozero.model.presets import PRESETS
@@ -105,6 +105,7 @@ def test_interpro2go_gives_mapped_terms_and_their_ancestors(toy_dataset, tmp_pat
     rows = train_in_process(toy_dataset, tmp_path / "m", **options).predict({"p": ["IPR000001"]})
     assert set(rows["name"].to_pylist()) == {"zinc binding", "binding", "molecular_function"}
     assert set(rows["score"].to_pylist()) == {1}
+    assert Model.load(tmp_path / "m").predict({"p": ["IPR000001"]}, min_score=1) == rows
 
 
 @pytest.mark.skipif(not diamond.is_installed(), reason="diamond is not installed")
