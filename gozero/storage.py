@@ -83,7 +83,8 @@ def list_names(folder: str) -> list[str]:
         entries = filesystem(folder).ls(folder, detail=False)
     except FileNotFoundError:
         return []
-    return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
+    # A folder that was made in an S3 console is an empty object, `folder/`, listed inside itself.
+    return sorted(entry.rpartition("/")[2] for entry in entries if not entry.endswith("/"))
 
 
 def remove(path: str) -> None:

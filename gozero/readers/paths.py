@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from gozero import storage
 from gozero.errors import InputError
 
-# What lies beside data in a folder without being data.
-_COMPANION = re.compile(r"(^|/)([._]|readme)|\.(md5|sha256|log|fai|dmnd)$", re.IGNORECASE)
+# What lies beside data in a folder without being data, or stands for a folder on S3.
+_COMPANION = re.compile(r"(^|/)([._]|readme)|\.(md5|sha256|log|fai|dmnd)$|/$", re.IGNORECASE)
 
 
 def expand(paths: Iterable[storage.PathLike] | storage.PathLike) -> list[str]:
