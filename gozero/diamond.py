@@ -21,6 +21,9 @@ HITS = pa.schema(
     ]
 )
 
+# The first with `--ignore-warnings`, without which a peptide such as GTGG is refused as DNA.
+_OLDEST = "2.0.10"
+
 HINT = (
     "`diamond` is not on PATH. Install it with `apt install diamond-aligner`, "
     "`brew install diamond` or `conda install -c bioconda diamond`"
@@ -48,7 +51,8 @@ def search(
         command += ["--threads", str(threads)] if threads else []
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         if run.returncode:
-            raise GozeroError(f"DIAMOND failed with status {run.returncode}: {run.stderr.strip()}")
+            problem = f"DIAMOND failed with status {run.returncode}: {run.stderr.strip()}"
+            raise GozeroError(f"{problem} (gozero needs version {_OLDEST} or newer)")
         if not hits.stat().st_size:
             return HITS.empty_table()
         return pyarrow.csv.read_csv(
