@@ -13,6 +13,7 @@ from unittest import mock
 import psutil
 import ray
 import ray.data
+from ray._common.utils import get_default_ray_temp_dir
 from ray._private import node, ray_constants, utils, worker
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -45,7 +46,7 @@ _QUIET: dict[str, Any] = {"logging_level": "ERROR", "log_to_driver": False}
 
 
 @contextmanager
-def ray_session(device: Device = "auto") -> Iterator[None]:
+def ray_session(device: Device = "auto", workers: int = 1) -> Iterator[None]:
     """Use the Ray that is initialised, or else the one at RAY_ADDRESS, or else start one.
 
     Whoever initialised Ray shuts it down, so nested sessions share a cluster.
@@ -60,14 +61,12 @@ def ray_session(device: Device = "auto") -> Iterator[None]:
             stack.enter_context(mock.patch.dict(os.environ, _DEFAULTS | os.environ))
             address = os.environ.get("RAY_ADDRESS", "")
             if embedded := address in ("", "local"):
+                gpus = _gpus(device, workers)
                 stack.enter_context(confined_to_loopback())
             stack.callback(_stop if embedded else ray.shutdown)
             # Ray would replace the program's handler of SIGTERM, and never put it back.
             with mock.patch.object(utils, "set_sigterm_handler"):
-                _start() if embedded else _attach(address)
-            # Another cluster may grow, but this one would wait for ever.
-            if embedded and device == "cuda" and not any(one.gpus for one in nodes()):
-                raise GozeroError("torch finds no GPU here. To use a cluster's, set RAY_ADDRESS")
+                _start(gpus) if embedded else _attach(address)
         yield
 
 
@@ -99,15 +98,32 @@ def wait_for_losses() -> None:
     ray.wait(answers, num_returns=len(answers), timeout=_PROBE_SECONDS)
 
 
-def _start() -> None:
+def _gpus(device: Device, workers: int) -> int:
+    """Those of this machine. Another cluster may grow, but this one would wait for ever."""
     import torch
 
+    gpus = torch.cuda.device_count()  # Ray would also count those that this torch cannot use.
+    if device == "cuda" and not gpus:
+        raise GozeroError("torch finds no GPU here. To use a cluster's, set RAY_ADDRESS")
+    if device != "cpu" and 0 < gpus < workers:
+        remedy = "Ask for fewer, or pass --device cpu"
+        raise GozeroError(f"{workers} workers need a GPU each, and torch finds {gpus}. {remedy}")
+    return gpus
+
+
+def _start(gpus: int) -> None:
     log.info("Starting Ray on this machine")
     cpus = int(utils.get_num_cpus(override_docker_cpu_warning=True))
     if sys.platform == "linux":  # Ray does not see the cores that Slurm or taskset allow.
         cpus = min(cpus, len(os.sched_getaffinity(0)))
-    gpus = torch.cuda.device_count()  # Ray would also count those that this torch cannot use.
-    ray.init("local", num_cpus=max(1, cpus), num_gpus=gpus, include_dashboard=False, **_QUIET)
+    try:
+        ray.init("local", num_cpus=max(1, cpus), num_gpus=gpus, include_dashboard=False, **_QUIET)
+    except Exception as error:  # Ray raises plain `Exception`s.
+        logs = os.path.join(get_default_ray_temp_dir(), "session_latest", "logs")
+        raise GozeroError(
+            f"Ray could not start: {str(error).rstrip('.')}. See raylet.err and gcs_server.err in "
+            f"{logs} (RAY_TMPDIR moves that folder). If the machine was busy, repeat the command"
+        ) from error
 
 
 def _stop() -> None:
@@ -133,5 +149,5 @@ def _attach(address: str) -> None:
         if port.isdigit() and "://" not in host:  # Ray would try a dead address for minutes.
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         ray.init(address, **_QUIET)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Also another version of Ray or Python, or a wrong token.
         raise GozeroError(f"cannot use the Ray cluster at RAY_ADDRESS={address}: {error}") from None

@@ -42,7 +42,6 @@ def features(config: FeaturesConfig) -> str:
             return output.folder
         log.info("Embedding %d distinct sequences with %s", len(shards.sequences), name)
         here = _load(name, local_device(config.device))
-        output.begin()
         process_shards(
             *("Embedding", shards, done, output),
             here=here,

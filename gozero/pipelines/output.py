@@ -19,8 +19,10 @@ JOB = "gozero-job.json"
 _SHARD_FOLDERS = {"store": {"proteins", "scores"}, "features": {"embeddings"}}
 # All that gozero writes. Any other name is the user's, even if it appeared during a run.
 _OWN_NAMES = re.compile(
-    r"\w+\.(parquet|safetensors)|CARD\.md|ontology|train|valid|test|proteins|scores|embeddings"
+    r"\w+\.(parquet|safetensors)|CARD\.md"
+    r"|ontology|taxonomy|train|valid|test|proteins|scores|embeddings"
 )
+_VERSION = "gozero_version"
 
 
 def fingerprint(content: object) -> str:
@@ -58,7 +60,7 @@ class Output:
     ) -> None:
         self.folder, self.check_lock = folder, check_lock
         self.work = storage.join(folder, WORK)
-        self.identity = json.loads(json.dumps({"gozero_version": __version__, **identity}))
+        self.identity = json.loads(json.dumps({_VERSION: __version__, **identity}))
         self._kind = kind
         # Some S3 servers go on listing a folder whose files were deleted.
         listed = set(storage.list_names(folder)) - {WORK}
@@ -72,14 +74,22 @@ class Output:
         if clash := self._foreign & _SHARD_FOLDERS.get(kind, set()):
             problem = f"a {kind} needs the name {min(clash)!r}, which is taken; write it elsewhere"
             raise InputError.at(folder, None, problem)
-        self.resumed = job.get("identity") == self.identity and not (finished and overwrite)
+        self._earlier = earlier = job.get("identity") or {}
+        changed = {k for k in earlier | self.identity if earlier.get(k) != self.identity.get(k)}
+        if finished and earlier:  # Versions must not mix, but what one has finished stays done.
+            changed -= {_VERSION}
+        self.resumed = not changed and not (finished and overwrite)
         self.finished = self.resumed and bool(finished)
+        # Whether `begin` will delete a finished output.
+        self.replaces = bool(finished) and not self.resumed
         if names and not (self.resumed or overwrite):
-            remedy = "Write elsewhere, or pass --overwrite"
-            raise GozeroError(f"{folder}: {self._conflict(job.get('identity'))}. {remedy}")
+            differs = f"this {kind} is from a run that differs in {', '.join(sorted(changed))}"
+            raise self._refusal(differs if earlier else "this folder is not empty")
 
     def begin(self) -> None:
         """Mark the folder as unfinished, and empty it of any other job's files."""
+        if self.resumed and (version := self._earlier[_VERSION]) != __version__:
+            raise self._refusal(f"this {self._kind} is damaged, and gozero {version} wrote it")
         storage.remove_partial_files(self.folder)
         self._write_job(self.identity if self.resumed else None)
         storage.remove(storage.join(self.folder, manifest.NAME))
@@ -106,8 +116,5 @@ class Output:
                 return record
         return {}
 
-    def _conflict(self, other: Mapping[str, Any] | None) -> str:
-        if not other:
-            return "this folder is not empty"
-        changed = [key for key in self.identity if other.get(key) != self.identity[key]]
-        return f"this {self._kind} is from a run that differs in {', '.join(changed)}"
+    def _refusal(self, problem: str) -> GozeroError:
+        return GozeroError(f"{self.folder}: {problem}. Write elsewhere, or pass --overwrite")

@@ -5,13 +5,17 @@ from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
-from gozero import manifest, storage
+import pyarrow as pa
+
+from gozero import manifest, readers, storage
 from gozero.config.train import TrainConfig
 from gozero.config.training import TrainingConfig
 from gozero.config.verbs import part, takes
 from gozero.dataset import Dataset
 from gozero.errors import GozeroError, InputError
 from gozero.model import Model, training
+from gozero.model.language_model import StoredFeatures
+from gozero.model.presets import PRESETS
 from gozero.pipelines.output import Output, claim
 from gozero.pipelines.training import checkpoints
 
@@ -40,12 +44,13 @@ def _build(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, outp
     run: dict[str, Any] = {"started": manifest.now()}
     if (config.workers or 1) > dataset.size("train"):
         raise GozeroError(f"{config.workers} workers cannot share {dataset.size('train')} proteins")
-    _verify(dataset)
-    output.begin()
+    _require_inputs(learning, _sequences(dataset))
     if fitted := training.needs_fitting(learning):
         from gozero.pipelines.training import driver
 
-        run["workers"] = driver.fit(config, dataset, learning, output.work).size
+        run["workers"] = driver.fit(config, dataset, learning, output).size
+    else:
+        output.begin()
     log.info("Calibrating")
     with checkpoints.restored(output.work) as checkpoint:
         if fitted and checkpoint is None:
@@ -55,10 +60,24 @@ def _build(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, outp
     log.info("Wrote %s", output.folder)
 
 
-def _verify(dataset: Dataset) -> None:
-    """Reading checks every page, so damage is found before any worker starts."""
+def _sequences(dataset: Dataset) -> dict[str, list[pa.Array]]:
+    """Reading whole shards checks every page, so damage is found before any worker starts."""
     try:
-        for _ in chain(dataset.shards("train"), dataset.shards("valid")):
-            pass
+        return {
+            split: [chunk for shard in dataset.shards(split) for chunk in shard["sequence"].chunks]
+            for split in ("train", "valid")
+        }
     except InputError as error:
         raise InputError(f"{error}. Prepare the dataset again, with --overwrite") from None
+
+
+def _require_inputs(learning: TrainingConfig, sequences: dict[str, list[pa.Array]]) -> None:
+    """Training would notice these faults only after it had deleted an earlier model."""
+    preset = PRESETS.get(learning.preset)
+    needs_sequences = not preset.encoder.reads_domains if preset else learning.preset == "diamond"
+    if needs_sequences and all(chunk.null_count == len(chunk) for chunk in sequences["train"]):
+        raise GozeroError(f"the {learning.preset} preset needs a dataset with sequences")
+    if learning.features:
+        StoredFeatures(learning.features)(pa.chunked_array(chain(*sequences.values())))
+    if learning.interpro2go:
+        readers.read_interpro2go(learning.interpro2go)

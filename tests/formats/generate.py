@@ -46,10 +46,8 @@ def build(folder):
     """A folder of each kind, and the baseline model that has a file of its own."""
     with mock.patch.object(world, "PROTEINS", 10 * world.FAMILIES):
         toy = world.write_toy(folder / "toy")
-    rounds = world.make_proteins(10 * world.FAMILIES)
-    few = [replace(p, sequence=p.sequence[:20]) for p in rounds[:: world.FAMILIES // 8]]
     options = {name: path for name, path in vars(toy).items() if name != "proteins"}
-    proteins = world.write_proteins(toy.proteins, few)
+    proteins = world.write_proteins(toy.proteins, few_proteins())
     options["domain_names"] = folder / "names.dat"
     named = (f"IPR{100 + n:06}\t{name}\n" for n, name in enumerate(world.TERMS))
     options["domain_names"].write_text("".join(named))
@@ -71,6 +69,11 @@ def build(folder):
         output = folder / "vector-set" / method
         gozero.embed(toy.ontology, method=method, dimensions=2, epochs=3, output=output)
     _build_registry(folder, toy)
+
+
+def few_proteins():
+    rounds = world.make_proteins(10 * world.FAMILIES)
+    return [replace(p, sequence=p.sequence[:20]) for p in rounds[:: world.FAMILIES // 8]]
 
 
 def _letter_counts(_model, sequences):

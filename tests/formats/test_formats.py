@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from pathlib import Path
+from unittest import mock
 
 import jsonschema
 import pytest
@@ -9,10 +11,13 @@ import yaml
 
 import gozero
 from gozero.dataset import Dataset
+from gozero.errors import GozeroError
+from gozero.pipelines.output import JOB, claim
 from tests import toy as world
 from tests.formats import generate
 from tests.formats.generate import EXPECTED, FIXTURES, SCHEMAS, VERSIONS
 from tests.operations.lab import Lab, cli
+from tests.pipelines.harness import corrupt, files
 
 
 def released(kind):
@@ -59,6 +64,63 @@ def test_a_released_registry_rolls_back_and_takes_a_new_version(path, toy, tmp_p
     lab.run()
     assert lab.statuses() == ["earlier", "rolled back", "current"]
     assert lab.published()
+
+
+@pytest.fixture
+def upgraded(toy, tmp_path):
+    """The first release's registry, beside the inputs of its last run."""
+    shutil.copytree(FIXTURES / "registry-1", tmp_path / "registry")
+    lab = Lab(tmp_path, toy)
+    lab.content["retrain"]["gate"] = generate.LENIENT_GATE
+    lab.save()
+    lab.proteome(2)
+    lab.release(60)
+    return lab
+
+
+def test_an_upgrade_alone_does_not_retrain(upgraded):
+    before = files(upgraded.registry.path)
+    assert set(upgraded.run().values()) == {"skipped"}
+    assert files(upgraded.registry.path) == before
+
+
+def test_a_released_dataset_is_still_done(tmp_path):
+    folder = shutil.copytree(FIXTURES / "dataset-1", tmp_path / "dataset")
+    with mock.patch.object(world, "PROTEINS", 10 * world.FAMILIES):
+        options = vars(world.write_toy(tmp_path / "toy"))
+    proteins = world.write_proteins(options["proteins"], generate.few_proteins())
+    gozero.prepare(**options | {"proteins": proteins}, output=folder)
+    assert files(folder) == files(FIXTURES / "dataset-1")
+
+
+def test_a_released_model_and_store_are_still_done_but_never_added_to(upgraded, tmp_path):
+    registry, version = upgraded.registry, upgraded.registry.version(2)
+    model, store = registry.folder(version["model"]), registry.stores(2)["ours"]
+    before = files(registry.path)
+
+    def annotate(**options):
+        return gozero.annotate(tmp_path / "ours.tsv", model=model, output=store, **options)
+
+    gozero.train(registry.folder(version["dataset"]), output=model, preset="frequency")
+    annotate()
+    assert files(registry.path) == before
+    corrupt(Path(store, "scores/00000.parquet"))
+    with pytest.raises(GozeroError, match=r"damaged, and gozero 0\.1\.0 wrote it"):
+        annotate()
+    Path(store, "manifest.json").unlink()
+    with pytest.raises(GozeroError, match="differs in gozero_version"):
+        annotate()
+    assert annotate(overwrite=True).manifest["gozero_version"] == gozero.__version__
+
+
+@pytest.mark.parametrize(
+    "path", sorted(FIXTURES.glob("*/manifest.json")), ids=lambda p: p.parent.name
+)
+def test_overwrite_leaves_nothing_of_a_released_folder(path, tmp_path):
+    folder = shutil.copytree(path.parent, tmp_path / "output")
+    with claim(folder, json.loads(path.read_text())["kind"], {}, True) as output:
+        output.begin()
+    assert files(folder).keys() == {JOB, EXPECTED}
 
 
 def test_schemas_have_not_drifted(tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from gozero import manifest
 from gozero.errors import GozeroError
+from gozero.pipelines import output as outputs
 from gozero.pipelines.output import JOB, claim
 from tests.pipelines.harness import files
 
@@ -46,6 +47,21 @@ def test_another_job_is_refused_and_never_mixed(tmp_path, finish):
     assert files(tmp_path) == before
     assert not write(tmp_path, "b", job=2, overwrite=True)
     assert names(tmp_path) == {"b.parquet"}
+
+
+def test_another_version_never_resumes(tmp_path, monkeypatch):
+    write(tmp_path, "a", finish=False)
+    monkeypatch.setattr(outputs, "__version__", "99")
+    with pytest.raises(GozeroError, match="differs in gozero_version"):
+        write(tmp_path, "b")
+    assert not write(tmp_path, "b", overwrite=True)
+    assert names(tmp_path) == {"b.parquet"}
+
+
+def test_a_setting_that_was_dropped_is_named(tmp_path):
+    write(tmp_path, "a")
+    with pytest.raises(GozeroError, match="differs in job"), claim(tmp_path, "store", {}, False):
+        pass
 
 
 def test_the_users_files_outlive_overwrite(tmp_path):

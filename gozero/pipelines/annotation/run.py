@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 from functools import partial
 from threading import Event
 from typing import Any
@@ -16,7 +16,7 @@ from gozero.config.scoring import ScoringConfig
 from gozero.errors import GozeroError, InputError
 from gozero.manifest import now
 from gozero.model import Model, Scorer
-from gozero.model.evidence import do_without_diamond, uses_homologs
+from gozero.model.evidence import available, do_without_diamond, uses_homologs
 from gozero.ontology import Ontology
 from gozero.parallel import in_parallel
 from gozero.pipelines.annotation.shards import Shards
@@ -50,7 +50,7 @@ class Run:
     ) -> None:
         """Score all shards but those that are `done`, and finish the store."""
         config, scorer, survey = self.config, self.scorer, Survey(self.model, self.scorer.config)
-        with tempfile.TemporaryFile() as spill, ThreadPoolExecutor(1) as thread:
+        with tempfile.TemporaryFile() as spill:
             shards = Shards(in_parallel(survey.add, batches), config.shard_size, spill)
             listed = rejected.report()
             survey.require_scorable()
@@ -59,23 +59,29 @@ class Run:
                 do_without_diamond(scorer.config, has_domains=survey.counts["by_domains"] > 0)
             log.info("Read %d proteins", sum(shards.sizes))
             findings = survey.report()
-            output.begin()
-            reference = thread.submit(
-                store.write_reference, output.folder, scorer.ontology, scorer.term_statistics
-            )
+            if output.replaces:
+                _rehearse(scorer, shards)
+            reference = output.folder, scorer.ontology, scorer.term_statistics
             process_shards(
                 *("Scoring", shards, done, output),
                 here=partial(_score_shard, scorer),
                 load=self.load,
                 engine=config.engine,
                 device=config.device,
+                meanwhile=partial(store.write_reference, *reference),
             )
-        reference.result()
         _require_complete(output.folder, shards.sizes)
         run = {"model_id": self.model.id, "model_path": self.model.path, "started": self.started}
         run["ontology_release"] = scorer.ontology.release
         output.check_lock()
         store.finish(output.folder, {**run, **description, **findings}, listed)
+
+
+def _rehearse(scorer: Scorer, shards: Shards) -> None:
+    """Weights and a language model are loaded on first use. The last protein needs the most."""
+    protein = shards.read(len(shards) - 1)[-1:]
+    _, tables = scorer.select(available(scorer.model, scorer.config, protein))
+    list(tables)
 
 
 def _score_shard(scorer: Scorer, proteins: pa.Table, folder: str, shard: int) -> Finish:

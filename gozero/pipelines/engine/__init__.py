@@ -3,7 +3,9 @@
 import logging
 import os
 import sys
-from contextlib import closing
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 
 import torch
 
@@ -37,28 +39,38 @@ def process_shards(
     load: Load,
     engine: Engine,
     device: Device,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> None:
-    """`here` does the work in this process, and `load` makes the same function in an actor."""
-    pending = [shard for shard in range(len(shards)) if shard not in done]
-    if not pending:
-        return
-    if engine == "ray" or (engine == "auto" and _ray_is_faster(len(shards), len(pending), device)):
-        from gozero.pipelines.engine.on_ray import process_on_ray
+    """Begin `output` once the engine has started, and publish the shards that are not `done`.
 
-        published = process_on_ray(load, shards, pending, output, device)
-    elif device == "cuda" and local_device(device) != "cuda":
-        raise GozeroError(
-            "torch finds no GPU here. For a cluster's, set RAY_ADDRESS and --engine ray"
-        )
-    else:
-        published = process_here(here, shards.read, pending, output.folder, local_device(device))
-    if done:
-        log.info("Resuming: %d of %d shards are done", len(done), len(shards))
-    with closing(published), progress(label, "shards") as update:
-        update(len(done), len(shards))
-        for count, _ in enumerate(published, len(done) + 1):
-            output.check_lock()
-            update(count, len(shards))
+    `here` does the work in this process, and `load` makes the same function in an actor.
+    """
+    pending = [shard for shard in range(len(shards)) if shard not in done]
+    if engine == "auto":
+        engine = "ray" if _ray_is_faster(len(shards), len(pending), device) else "local"
+    with ExitStack() as stack:
+        if pending and engine == "ray":
+            from gozero.pipelines.cluster import ray_session
+            from gozero.pipelines.engine.on_ray import process_on_ray
+
+            stack.enter_context(ray_session(device))
+            published = process_on_ray(load, shards, pending, output, device)
+        elif pending and device == "cuda" and local_device(device) != "cuda":
+            remedy = "For a cluster's, set RAY_ADDRESS and --engine ray"
+            raise GozeroError(f"torch finds no GPU here. {remedy}")
+        else:
+            place = local_device(device)
+            published = process_here(here, shards.read, pending, output.folder, place)
+        output.begin()
+        other_work = stack.enter_context(ThreadPoolExecutor(1)).submit(meanwhile)
+        if done:
+            log.info("Resuming: %d of %d shards are done", len(done), len(shards))
+        with closing(published), progress(label, "shards") as update:
+            update(len(done), len(shards))
+            for count, _ in enumerate(published, len(done) + 1):
+                output.check_lock()
+                update(count, len(shards))
+        other_work.result()
 
 
 def _ray_is_faster(shards: int, pending: int, device: Device) -> bool:

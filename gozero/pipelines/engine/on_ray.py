@@ -18,7 +18,6 @@ from gozero.errors import GozeroError
 from gozero.failures import describe
 from gozero.parallel import in_parallel
 from gozero.pipelines import cluster, sizing
-from gozero.pipelines.background import in_background
 from gozero.pipelines.engine.job import Load, Publish, Source
 from gozero.pipelines.engine.local import MOST_AT_ONCE, process_here
 from gozero.pipelines.output import Output
@@ -32,35 +31,31 @@ FRUITLESS_ROUNDS = 4
 def process_on_ray(
     load: Load, shards: Source, pending: list[int], output: Output, device: Device
 ) -> Generator[int, None, None]:
-    """Yields each shard's number when it has been published.
+    """Yields each shard's number when it has been published. Ray must be running.
 
     Shards whose actor was lost wait for another round. Ray's own retries are either endless, or
     all spent on a lost node before Ray has noticed the loss.
     """
-
     staged, left, fruitless = _Staged(output.work), set(pending), 0
-    copies = in_parallel(lambda shard: staged.write(shard, shards.read(shard)), pending)
-    staging = in_background(lambda: list(copies))
-    with cluster.ray_session(device):
-        staging.result()
-        while True:
-            tried = sorted(left)
-            pool = sizing.scoring_pool(cluster.nodes(), device, len(tried))
-            log.info("Sharing %d shard(s) between %s", len(tried), pool)
-            for shard in _round(load, tried, output, pool):
-                left.discard(shard)
-                yield shard
-            if not left:
-                return
-            fruitless += len(left) == len(tried)
-            if fruitless == FRUITLESS_ROUNDS:
-                raise GozeroError(
-                    "the workers keep dying, perhaps for lack of memory. Repeat the command to "
-                    "resume, or start again with smaller shards"
-                )
-            log.warning("A worker died; trying %d shard(s) again", len(left))
-            telemetry.report("retry", count=len(left))
-            cluster.wait_for_losses()
+    list(in_parallel(lambda shard: staged.write(shard, shards.read(shard)), pending))
+    while True:
+        tried = sorted(left)
+        pool = sizing.scoring_pool(cluster.nodes(), device, len(tried))
+        log.info("Sharing %d shard(s) between %s", len(tried), pool)
+        for shard in _round(load, tried, output, pool):
+            left.discard(shard)
+            yield shard
+        if not left:
+            return
+        fruitless += len(left) == len(tried)
+        if fruitless == FRUITLESS_ROUNDS:
+            raise GozeroError(
+                "the workers keep dying, perhaps for lack of memory. Repeat the command to "
+                "resume, or start again with smaller shards"
+            )
+        log.warning("A worker died; trying %d shard(s) again", len(left))
+        telemetry.report("retry", count=len(left))
+        cluster.wait_for_losses()
 
 
 def _round(load: Load, shards: list[int], output: Output, pool: sizing.Pool) -> Iterator[int]:

@@ -11,10 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gozero import storage
-from gozero.manifest import FORMAT_VERSIONS
 
-# A checkpoint fits only the networks of its own format.
-NAME = f"checkpoint-{FORMAT_VERSIONS['model']}.zip"
+NAME = "checkpoint.zip"
 
 
 def publish(work: str, save: Callable[[str], None]) -> None:

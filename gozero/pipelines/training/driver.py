@@ -18,6 +18,7 @@ from gozero.errors import GozeroError
 from gozero.model import training
 from gozero.pipelines import cluster, sizing
 from gozero.pipelines.background import in_background
+from gozero.pipelines.output import Output
 from gozero.pipelines.progress import progress
 from gozero.pipelines.training import checkpoints, shares, worker
 from gozero.pipelines.training.backend import Rendezvous, Trainer
@@ -27,11 +28,15 @@ log = logging.getLogger(__name__)
 ATTEMPTS = 5
 
 
-def fit(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, work: str) -> sizing.Pool:
-    """Leave the last checkpoint in `work`."""
-    if storage.exists(storage.join(work, checkpoints.NAME)):
-        log.info("Resuming from the last checkpoint")
-    with cluster.ray_session(config.device):
+def fit(
+    config: TrainConfig, dataset: Dataset, learning: TrainingConfig, output: Output
+) -> sizing.Pool:
+    """Begin `output` once Ray has started, and leave the last checkpoint in its work folder."""
+    work = output.work
+    with cluster.ray_session(config.device, config.workers or 1):
+        output.begin()
+        if storage.exists(storage.join(work, checkpoints.NAME)):
+            log.info("Resuming from the last checkpoint")
         # Ray Train could restart the workers itself, but it would ask for the cores of a lost node
         # for ever, and would repeat errors that only the user can fix.
         for attempt in range(1, ATTEMPTS + 1):
