@@ -16,7 +16,6 @@ from torch.optim import AdamW, Optimizer, swa_utils
 from gozero.arrays import Array
 from gozero.config.training import TrainingConfig
 from gozero.dataset import Dataset
-from gozero.errors import GozeroError
 from gozero.learning.loop import descend, run_epochs
 from gozero.model import checkpoint
 from gozero.model.checkpoint import History
@@ -78,8 +77,6 @@ class _Trainer:
         self, task: Task, config: TrainingConfig, share: Iterable[pa.Table], device: torch.device
     ) -> None:
         dataset, preset = task.dataset, task.preset
-        if task.sample.sequence is None and not preset.encoder.reads_domains:
-            raise GozeroError(f"the {config.preset} preset needs a dataset with sequences")
         together = distributed.is_initialized()
         self.rank = distributed.get_rank() if together else 0
         self.workers = distributed.get_world_size() if together else 1

@@ -14,7 +14,6 @@ from gozero import storage
 from gozero.arrays import incidence, matrix_to_lists, positions
 from gozero.config.training import TrainingConfig
 from gozero.dataset import DOMAINS_FILE, Dataset
-from gozero.errors import GozeroError
 from gozero.manifest import write_manifest
 from gozero.model import homology, saved
 from gozero.model.calibration import Calibration
@@ -45,7 +44,7 @@ def finish(
     folder.table(statistics.FILE, dataset.term_statistics)
     folder.table(saved.SEEN_PROTEINS, _seen_proteins(dataset))
     if config.preset not in ("frequency", "interpro2go"):
-        _write_references(folder, dataset, required=config.preset == "diamond")
+        _write_references(folder, dataset)
     features = None
     if checkpoint:
         task = Task.of(dataset, config)
@@ -142,12 +141,10 @@ def _write_baseline(folder: _Folder, dataset: Dataset, config: TrainingConfig) -
     }
 
 
-def _write_references(folder: _Folder, dataset: Dataset, required: bool) -> None:
+def _write_references(folder: _Folder, dataset: Dataset) -> None:
     references = dataset.read("train", homology.COLUMNS).drop_null()
     if len(references):
         folder.table(saved.REFERENCES, references)
-    elif required:
-        raise GozeroError("the diamond preset needs a dataset with sequences")
 
 
 def _seen_proteins(dataset: Dataset) -> pa.Table:

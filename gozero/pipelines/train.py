@@ -72,7 +72,7 @@ def _sequences(dataset: Dataset) -> dict[str, list[pa.Array]]:
 
 
 def _require_inputs(learning: TrainingConfig, sequences: dict[str, list[pa.Array]]) -> None:
-    """Training would notice these faults only after it had deleted an earlier model."""
+    """Checked before an earlier model is deleted."""
     preset = PRESETS.get(learning.preset)
     needs_sequences = not preset.encoder.reads_domains if preset else learning.preset == "diamond"
     if needs_sequences and all(chunk.null_count == len(chunk) for chunk in sequences["train"]):
