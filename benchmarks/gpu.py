@@ -1,6 +1,7 @@
 """Training and annotation on one GPU, against the same machine's CPU, and whether they agree."""
 
 import time
+from collections.abc import Iterator
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -21,9 +22,8 @@ COMPARED = 20_000
 
 
 def training_rate(dataset: Dataset, model: Model) -> float:
-    """The first epoch, which warms the device up, is left out."""
-    seconds = [epoch["seconds"] for epoch in model.manifest["epochs"][1:]]
-    return float(dataset.size("train") / np.mean(seconds))
+    """In the last epoch, when the device is warm."""
+    return float(dataset.size("train") / model.manifest["epochs"][-1]["seconds"])
 
 
 def scoring_rate(scorer: Scorer, evidence: Evidence) -> float:
@@ -44,28 +44,31 @@ def agreement(scorers: list[Scorer], evidence: Evidence) -> str:
     return f"{shared:.4%} of {len(cpu):,} rows are shared, with scores within {gap:.3f}."
 
 
-def main() -> None:
-    dataset, rates = accuracy.dataset("full"), dict[str, list[float]]()
-    model = accuracy.train(dataset, TrainingConfig(), scratch("gpu") / "model")
-    with TemporaryDirectory() as folder:
-        training.train_in_process(dataset, TrainingConfig(epochs=2), folder)
-        rates["training"] = [training_rate(dataset, m) for m in (Model.load(folder), model)]
+def rates(dataset: Dataset, model: Model) -> Iterator[tuple[str, float, float]]:
+    """Of each job, on the CPU and on the GPU."""
     path = synthetic(dataset, model, POOL, redundant=False)
     scorers = [Scorer(model, device=device) for device in SCORED]
     proteins = pa.concat_tables(readers.read_proteins([str(path)]))
     evidence = gather(model, scorers[0].config, proteins)
-    rates["the scorer"] = [
-        scoring_rate(scorer, evidence[np.arange(count)])
-        for scorer, count in zip(scorers, SCORED.values(), strict=True)
-    ]
+    print(agreement(scorers, evidence[np.arange(COMPARED)]))
+    cpu, gpu = (scoring_rate(s, evidence[np.arange(SCORED[s.device.type])]) for s in scorers)
+    yield "the scorer", cpu, gpu
     command = *GOZERO, "annotate", path, "--model", model.path, "-o", scratch("gpu") / "store"
     options = "--overwrite", "--engine=local", f"--shard-size={POOL // 8}", "--device"
-    rates["file to store"] = [POOL / measure(*command, *options, d).seconds for d in SCORED]
-    header = ["proteins/s", f"{torch.get_num_threads()} cores", torch.cuda.get_device_name()]
-    rows = ([name, f"{a:,.0f}", f"{b:,.0f}", f"{b / a:.1f}x"] for name, (a, b) in rates.items())
-    print_table([*header, "ratio"], rows)
-    print(agreement(scorers, evidence[np.arange(COMPARED)]))
+    cpu, gpu = (POOL / measure(*command, *options, device).seconds for device in SCORED)
+    yield "file to store", cpu, gpu
+    with TemporaryDirectory() as folder:
+        training.train_in_process(dataset, TrainingConfig(epochs=2), folder)
+        yield "training", training_rate(dataset, Model.load(folder)), training_rate(dataset, model)
+
+
+def main() -> None:
+    dataset = accuracy.dataset("full")
+    model = accuracy.train(dataset, TrainingConfig(), scratch("gpu") / "model")
     print("Test Fmax, trained on the GPU:", accuracy.by_aspect(accuracy.tested(model), "fmax"))
+    header = ["proteins/s", f"{torch.get_num_threads()} cores", torch.cuda.get_device_name()]
+    rows = ([job, f"{a:,.0f}", f"{b:,.0f}", f"{b / a:.1f}x"] for job, a, b in rates(dataset, model))
+    print_table([*header, "ratio"], rows)
 
 
 if __name__ == "__main__":
