@@ -50,7 +50,7 @@ def fit(
     best = checkpoint.best_weights(resume) if resume else {}
     if resume:
         checkpoint.restore(resume, trainer.network, trainer.moving, trainer.optimisers)
-    with side_by_side(len(trainer.members), device) as each:
+    with side_by_side(len(trainer.members)) as each:
         for epoch in run_epochs(
             trainer.network,
             partial(trainer.epoch, each=each, on_step=on_step),

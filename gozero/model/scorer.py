@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +30,7 @@ from gozero.model.indexing import pick, to_host
 from gozero.model.profiles import distinct_profiles
 from gozero.model.saved import SavedModel
 from gozero.model.selection import Selector
-from gozero.model.threads import side_by_side
+from gozero.model.threads import MOST_AT_ONCE, side_by_side
 from gozero.model.tiles import Screen, ScreenedTile, Tile
 from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.definitions import with_classes
@@ -37,15 +38,23 @@ from gozero.ontology.hierarchy import Hierarchy
 from gozero.ontology.taxonomy import Taxonomy
 from gozero.schemas import Status
 
-# The proteins of one matrix product: on a CPU, few enough that their logits stay in its cache.
-_TILE = {"cpu": 128, "cuda": 8192}
-# The most proteins, and about the most rows, of one task of a thread.
-_TASK = {"cpu": 1024, "cuda": 16384}
-_TASK_ROWS = {"cpu": 1_000_000, "cuda": 5_000_000}
-_TASKS_AHEAD = 4
+
+class _Sizes(NamedTuple):
+    tile: int  # The proteins of one matrix product.
+    task: int  # The most proteins of one task of a thread.
+    rows: int  # About the most rows of such a task.
+
+
+# On few cores, what counts is a tile that stays in the cache, and less arithmetic. On more, it is
+# few calls from Python, since threads wait for its lock at each one.
+_FEW_CORES = 2
+_ON_FEW_CORES = _Sizes(192, 3840, 1_000_000)
+_ON_MANY_CORES = _Sizes(512, 3584, 1_000_000)
+_ON_A_GPU = _Sizes(8192, 16384, 5_000_000)
 # All but this many trained classes are screened, unless the cut-off is so low that few would go.
 _COMMON_CLASSES = 3584
 _LOWEST_SCREENED_SCORE = 0.02
+_DENSE_PROTEINS = 1024
 _ROUNDS_TO_ONE = 0.9995
 
 
@@ -70,6 +79,8 @@ class Scorer:
             self._successors = classes.successors(model.ontology, self.ontology)
         self.train_count = self.term_statistics["train_count"].to_numpy()
         self._cut_off = float(logit(min(config.min_score, _ROUNDS_TO_ONE)))
+        on_cpu = _ON_FEW_CORES if torch.get_num_threads() <= _FEW_CORES else _ON_MANY_CORES
+        self._sizes = on_cpu if self.device.type == "cpu" else _ON_A_GPU
         self._heads: dict[tuple[int, bytes], Tensor] = {}
         self._screens: dict[int, Screen] = {}
 
@@ -101,7 +112,7 @@ class Scorer:
         profiles, profile = self._profiles(evidence, everyone=True)
         terms = np.arange(len(self.ontology))
         scores = np.zeros((len(terms), len(profiles)), np.float32)
-        for rows in self._tasks(profiles, _TASK["cpu"]):
+        for rows in self._tasks(profiles, _DENSE_PROTEINS):
             scores[:, rows] = self._probabilities(profiles[np.r_[rows]], terms)
         return scores.take(profile, axis=1).T
 
@@ -155,7 +166,7 @@ class Scorer:
         """Only merged members are whitened, and transferred labels are blended with every logit."""
         network, selector = self.model.manifest["network"], self._selector
         suits = network and network["members"] > 1 and STATUSES[status] == Status.DOMAINS
-        pays = self.device.type == "cpu" and self.config.min_score >= _LOWEST_SCREENED_SCORE
+        pays = self._sizes is _ON_FEW_CORES and self.config.min_score >= _LOWEST_SCREENED_SCORE
         if suits and pays and selector.trained > _COMMON_CLASSES and status not in self._screens:
             head, rare = (
                 self._head(status, selector.terms),
@@ -177,15 +188,15 @@ class Scorer:
 
     def _tables(self, profiles: Evidence) -> Iterator[pa.Table]:
         """The next tables are scored while the caller writes these."""
-        config, kind = self.config, self.device.type
+        config, group = self.config, min(torch.get_num_threads(), MOST_AT_ONCE)
         rows = 8 / max(config.min_score, 1e-9) + 40 + 3 * config.zero_shot
         width = len(self.wanted) or min(len(self.ontology), rows)
-        tasks = self._tasks(profiles, int(np.clip(_TASK_ROWS[kind] / width, 16, _TASK[kind])))
-        group = max(_TASKS_AHEAD, torch.get_num_threads() * (kind == "cpu"))
+        size = min(self._sizes.task, int(self._sizes.rows / width), -(-len(profiles) // group))
+        tasks = self._tasks(profiles, max(16, size))
         score = self._wanted_rows if config.terms else self._kept_rows
         for row in np.unique(profiles.status, return_index=True)[1]:
             score(profiles[np.array([row])], 0)  # Loads all that the threads will share.
-        with side_by_side(len(tasks), self.device) as each:
+        with side_by_side(len(tasks)) as each:
             running: Iterator[pa.Table] = iter(())
             for start in range(0, len(tasks) + group, group):
                 batch = tasks[start : start + group]
@@ -230,7 +241,7 @@ class Scorer:
         vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
         transferred = transferred_labels(self.model, profiles, self._successors)
         # Blending takes two more matrices of a tile's size.
-        size = min(_TILE[self.device.type if transferred is None else "cpu"], len(vectors))
+        size = min((self._sizes if transferred is None else _ON_FEW_CORES).tile, len(vectors))
         tile = ScreenedTile(head, size, screen) if screen else Tile(head, size)
         banned = cache(lambda taxon: np.flatnonzero(self.forbidden(taxon)[terms]))
         for start in range(0, len(vectors), size):

@@ -9,15 +9,15 @@ import torch
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
-# Threads that prepare work for a GPU. More would only wait for Python's lock.
-_FEEDERS = 4
+# More calls at a time would only wait for Python's lock.
+MOST_AT_ONCE = 4
 
 
 @contextmanager
-def side_by_side(tasks: int, device: torch.device) -> Iterator[Map]:
+def side_by_side(tasks: int) -> Iterator[Map]:
     """A `map` that shares torch's threads between up to `tasks` calls at a time."""
     cores = torch.get_num_threads()
-    workers = min(tasks, cores, cores if device.type == "cpu" else _FEEDERS)
+    workers = min(tasks, cores, MOST_AT_ONCE)
     if workers <= 1:
         yield map
         return

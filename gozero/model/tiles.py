@@ -17,11 +17,11 @@ from gozero.model.indexing import at_least
 # With a class's bias and margin, these make a width that suits vector instructions.
 _DIRECTIONS = 30
 # A bound's margin, in standard deviations of what the other directions add.
-_MARGIN = 4.8
+_MARGIN = 4.7
 # The most classes that share directions. Their bounds stay in a core's own cache.
-_CHUNK = 1024
+_CHUNK = 1400
 
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
+warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)", UserWarning)
 
 
 class Tile:

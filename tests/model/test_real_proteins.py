@@ -40,6 +40,7 @@ def stored(dataset, model):
 
 
 def test_it_learns_and_screening_keeps_its_rows_and_its_fmax(trained, monkeypatch):
+    monkeypatch.setattr(scorer, "_FEW_CORES", 10**6)
     screened, fmax = stored(*trained)
     monkeypatch.setattr(scorer, "_COMMON_CLASSES", 10**9)
     exact, exact_fmax = stored(*trained)

@@ -11,7 +11,7 @@ from gozero.model.classes import NEVER
 from gozero.model.tiles import Screen, ScreenedTile
 
 
-@given(st.integers(1, 2500), st.integers(1, 60), st.integers(0, 99))
+@given(st.integers(1, 3000), st.integers(1, 60), st.integers(0, 99))
 def test_a_screened_cell_is_exact_or_under_the_cut_off(rare, width, seed):
     torch.manual_seed(seed)
     head = torch.randn(rare + 7, width + 1) * torch.linspace(0.02, 0.3, width + 1)
@@ -38,6 +38,7 @@ def test_screening_keeps_a_models_rows(toy_model, toy_dataset, monkeypatch, sett
         return {(r["profile"], r["term"], r["most_specific"]): r["score"] for r in listed}
 
     exact = rows()
+    monkeypatch.setattr(scorer, "_FEW_CORES", 10**6)
     monkeypatch.setattr(scorer, "_COMMON_CLASSES", 4)
     monkeypatch.setattr(scorer, "Screen", lambda *given: screened.append(1) or Screen(*given))
     monkeypatch.setattr(tiles, "_CHUNK", 8)
