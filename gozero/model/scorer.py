@@ -52,7 +52,7 @@ _ON_FEW_CORES = _Sizes(192, 3840, 1_000_000)
 _ON_MANY_CORES = _Sizes(512, 3584, 1_000_000)
 _ON_A_GPU = _Sizes(8192, 16384, 5_000_000)
 # All but this many trained classes are screened, unless the cut-off is so low that few would go.
-_COMMON_CLASSES = 3584
+_COMMON_CLASSES = 4096
 _LOWEST_SCREENED_SCORE = 0.02
 _DENSE_PROTEINS = 1024
 _ROUNDS_TO_ONE = 0.9995

@@ -1,5 +1,6 @@
 """Picks the rows that a store keeps from a tile of logits, on the tile's own device."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,8 @@ from gozero.model.indexing import at_least, distinct, largest, owners, pick, whe
 from gozero.model.tiles import Tile
 from gozero.ontology import Ontology
 
-_BLOCK = 16
+_BLOCK = 6
+_LEVELS = 2
 
 
 class Rows(NamedTuple):
@@ -51,12 +53,13 @@ class Selector:
         order = np.argsort(-train_count, kind="stable")
         self.trained = int(np.count_nonzero(train_count))
         # The term of each slot. Never-annotated ones are padded to whole blocks, with -1.
-        self.terms = np.pad(order, (0, (self.trained - len(order)) % _BLOCK), constant_values=-1)
+        self.terms = np.pad(
+            order, (0, (self.trained - len(order)) % _BLOCK**_LEVELS), constant_values=-1
+        )
         slots = np.argsort(self.terms)[-len(order) :]
         self._parents = _Links(ontology.parents[self.terms], slots, device)
         self._ancestors = _Links(ontology.ancestors[self.terms], slots, device)
         self._terms = torch.as_tensor(self.terms, dtype=torch.int32, device=device)
-        self._in_block = torch.arange(_BLOCK, device=device)
 
     def select(self, tile: Tile, cut_off: float, zero_shot: int) -> Rows:
         """Those at or above `cut_off`, each protein's best zero-shot ones, and all their ancestors.
@@ -83,35 +86,37 @@ class Selector:
         return Rows(protein, pick(self._terms, slots), scores, most_specific)
 
     def _zero_shot(self, logits: Tensor, cut_off: float, count: int) -> tuple[Tensor, Tensor]:
-        """The cells that may reach the cut-off, and each protein's best `count`.
-
-        Those are all in the `count` blocks with the highest peaks.
-        """
-        proteins, nothing = logits.shape[1], self._in_block[:0]
-        if len(logits) == self.trained:
-            return nothing, nothing
-        peaks = logits[self.trained :].view(-1, _BLOCK, proteins).amax(dim=1)
-        likely = self._cells(at_least(peaks, cut_off), proteins).view(-1)
-        if not count:
-            return likely, nothing
-        blocks = largest(peaks.T.contiguous(), count)
-        chosen = blocks * proteins + torch.arange(proteins, device=logits.device)[:, None]
-        cells = self._cells(chosen, proteins).flatten(1)
-        best = cells.gather(1, largest(pick(logits, cells), count))
-        return likely, pick(best, at_least(pick(logits, best), NEVER / 2))
-
-    def _cells(self, peaks: Tensor, proteins: int) -> Tensor:
-        """The cells under each of these flat indices into [block, protein], as a last dimension."""
-        first = peaks.add(peaks // proteins, alpha=(_BLOCK - 1) * proteins)
-        return first[..., None] + (self.trained + self._in_block) * proteins
+        """The cells that may reach the cut-off, and each protein's best `count`."""
+        values, first = logits[self.trained :], self.trained * logits.shape[1]
+        if not count or not len(values):
+            return first + at_least(values, cut_off), logits.new_zeros(0, dtype=torch.int64)
+        best = _best(values, count, _LEVELS)
+        scores = pick(values, best)
+        more = (scores.amin(dim=1) >= cut_off).any()
+        likely = at_least(values, cut_off) if more else best.view(-1)
+        return first + likely, first + pick(best, at_least(scores, NEVER / 2))
 
     def _outscoring(self, logits: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
         """The parents of these cells, and the cells that are above one of theirs."""
         source, parents = self._parents.follow(cells, logits.shape[1])
         above = pick(pick(logits, cells), source) > pick(logits, parents)
-        return parents, pick(cells, pick(source, where(above)))
+        return parents, pick(cells, pick(source, where(above)).unique_consecutive())
 
     def _offers(self, logits: Tensor, cells: Tensor) -> tuple[Tensor, Tensor]:
         """These cells and their ancestors, each with the logit that reaches it."""
         source, ancestors = self._ancestors.follow(cells, logits.shape[1])
         return ancestors, pick(pick(logits, cells), source)
+
+
+def _best(values: Tensor, count: int, levels: int) -> Tensor:
+    """[protein, count]: the cells with each protein's largest values.
+
+    They are all in the `count` blocks with the highest peaks, which are found in the same way.
+    """
+    proteins, arange = values.shape[1], partial(torch.arange, device=values.device)
+    if not levels:
+        return largest(values.T.contiguous(), count) * proteins + arange(proteins)[:, None]
+    peaks = _best(values.view(-1, _BLOCK, proteins).amax(dim=1), count, levels - 1)
+    firsts = peaks.add(peaks // proteins, alpha=(_BLOCK - 1) * proteins)
+    cells = (firsts[..., None] + arange(_BLOCK) * proteins).flatten(1)
+    return cells.gather(1, largest(pick(values, cells), count))

@@ -12,7 +12,7 @@ from gozero.ontology.expressions import SubClassOf
 
 
 @given(
-    st.integers(1, 150), st.floats(0, 1), st.floats(-3, 3), st.integers(0, 6), st.integers(0, 99)
+    st.integers(1, 300), st.floats(0, 1), st.floats(-3, 3), st.integers(0, 6), st.integers(0, 99)
 )
 def test_it_keeps_what_a_plain_search_does(size, trained_share, cut_off, zero_shot, seed):
     rng = np.random.default_rng(seed)
