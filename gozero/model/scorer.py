@@ -19,13 +19,7 @@ from gozero.config.scoring import ScoringConfig
 from gozero.model import classes
 from gozero.model.calibration import Calibration, ClassFeatures
 from gozero.model.classes import NEVER
-from gozero.model.evidence import (
-    STATUSES,
-    Evidence,
-    gather,
-    network_inputs,
-    transferred_labels,
-)
+from gozero.model.evidence import STATUSES, Evidence, gather, network_inputs, transferred_labels
 from gozero.model.indexing import pick, to_host
 from gozero.model.profiles import distinct_profiles
 from gozero.model.saved import SavedModel
@@ -168,11 +162,8 @@ class Scorer:
         suits = network and network["members"] > 1 and STATUSES[status] == Status.DOMAINS
         pays = self._sizes is _ON_FEW_CORES and self.config.min_score >= _LOWEST_SCREENED_SCORE
         if suits and pays and selector.trained > _COMMON_CLASSES and status not in self._screens:
-            head, rare = (
-                self._head(status, selector.terms),
-                slice(_COMMON_CLASSES, selector.trained),
-            )
-            self._screens[status] = Screen(head, rare, self._cut_off)
+            rare = slice(_COMMON_CLASSES, selector.trained)
+            self._screens[status] = Screen(self._head(status, selector.terms), rare, self._cut_off)
         return self._screens.get(status)
 
     def _calibration(self, status: int) -> Calibration:

@@ -14,6 +14,7 @@ from gozero.model.indexing import at_least, distinct, largest, owners, pick, whe
 from gozero.model.tiles import Tile
 from gozero.ontology import Ontology
 
+# The best zero-shot terms are sought through blocks of this many, and blocks of those.
 _BLOCK = 6
 _LEVELS = 2
 

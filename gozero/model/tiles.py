@@ -77,7 +77,7 @@ class Screen:
 class ScreenedTile(Tile):
     """On a CPU, skips the cells of rare classes that a screen rules out. They hold `NEVER`.
 
-    A kept score is still exact. The one possible error is a row whose bound was too low.
+    Whatever is scored is exact. The one possible error is a cell whose bound was too low.
     """
 
     def __init__(self, head: Tensor, size: int, screen: Screen) -> None:
