@@ -13,6 +13,16 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 MOST_AT_ONCE = 4
 
 
+def thread_pool(workers: int, cores: int) -> ThreadPoolExecutor:
+    """In each of its threads, torch uses `cores`."""
+
+    def start() -> None:
+        torch.get_num_threads()  # Makes torch set this thread up now, and not over our setting.
+        torch.set_num_threads(cores)
+
+    return ThreadPoolExecutor(workers, initializer=start)
+
+
 @contextmanager
 def side_by_side(tasks: int) -> Iterator[Map]:
     """A `map` that shares torch's threads between up to `tasks` calls at a time."""
@@ -22,11 +32,7 @@ def side_by_side(tasks: int) -> Iterator[Map]:
         yield map
         return
 
-    def start() -> None:
-        torch.get_num_threads()  # Makes torch set this thread up now, and not over our setting.
-        torch.set_num_threads(cores // workers)
-
-    pool = ThreadPoolExecutor(workers, initializer=start)
+    pool = thread_pool(workers, cores // workers)
     try:
         yield pool.map
     finally:

@@ -55,8 +55,10 @@ class Screen:
 
     def __init__(self, head: Tensor, slots: slice, cut_off: float) -> None:
         self.slots, self._cut_off = slots, cut_off
-        self._groups = _alike(head[:, :-1], np.r_[slots])
-        members = [head[group] for group in self._groups]
+        groups = _alike(head[:, :-1], np.r_[slots])
+        self._grouped = np.concatenate(groups)
+        self._starts = np.cumsum([0, *map(len, groups[:-1])])
+        members = [head[group] for group in groups]
         self._axes = torch.stack([_main_axes(rows[:, :-1], _DIRECTIONS).T for rows in members])
         self._bounds = [rows.T.contiguous() for rows in map(_narrowed, self._axes, members)]
         for bounds in self._bounds:
@@ -69,9 +71,9 @@ class Screen:
         for classes, narrow in zip(self._bounds, _narrowed(self._axes, proteins), strict=True):
             bounds = torch.mm(classes, narrow, out=buffer[: len(classes)])
             found.append(np.flatnonzero(bounds.numpy() >= self._cut_off))
-        starts = np.cumsum([0, *map(len, self._groups[:-1])]).repeat(list(map(len, found)))
+        starts = self._starts.repeat(list(map(len, found)))
         row, protein = np.divmod(np.concatenate(found), count)
-        return np.concatenate(self._groups)[starts + row] * count + protein
+        return self._grouped[starts + row] * count + protein
 
 
 class ScreenedTile(Tile):

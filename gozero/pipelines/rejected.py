@@ -5,6 +5,7 @@ import logging
 import pyarrow as pa
 
 from gozero import schemas
+from gozero.arrays import to_table
 from gozero.readers import Rejected
 
 log = logging.getLogger(__name__)
@@ -24,4 +25,4 @@ class RejectedRecords:
                 "Skipped %d invalid records, listed in rejected.parquet. The first is %s:%s: %s",
                 *(len(rows), *rows[0]),
             )
-        return pa.Table.from_pylist([row._asdict() for row in rows], schemas.REJECTED)
+        return to_table(rows, schemas.REJECTED)

@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 import pyarrow as pa
 import torch
 
+from gozero.model.threads import thread_pool
 from gozero.pipelines.engine.job import Publish
 
 # What a shard may need of a GPU's memory.
@@ -22,17 +23,13 @@ def process_here(
     at_once = _at_once(cores, device)
     running: dict[Future[None], int] = {}
 
-    def start_thread() -> None:
-        torch.get_num_threads()  # Makes torch set this thread up now, and not over our setting.
-        torch.set_num_threads(cores)
-
     def finished(leaving: int) -> Iterator[int]:
         while len(running) > leaving:
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 future.result()
                 yield running.pop(future)
 
-    with ThreadPoolExecutor(at_once, initializer=start_thread) as pool:
+    with thread_pool(at_once, cores) as pool:
         try:
             for shard in pending:
                 if finish := publish(read(shard), folder, shard):
