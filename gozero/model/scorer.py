@@ -1,7 +1,7 @@
 """Scores proteins against every term of an ontology."""
 
 from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,11 +21,13 @@ from gozero.model.calibration import Calibration, ClassFeatures
 from gozero.model.classes import NEVER
 from gozero.model.evidence import STATUSES, Evidence, gather, network_inputs, transferred_labels
 from gozero.model.indexing import pick, to_host
+from gozero.model.logits import Logits, Transferred
 from gozero.model.profiles import distinct_profiles
+from gozero.model.propagation import Propagator
 from gozero.model.saved import SavedModel
-from gozero.model.selection import Selector
+from gozero.model.screen import Classes, Screen
+from gozero.model.selection import Wanted, select, slot_terms
 from gozero.model.threads import MOST_AT_ONCE, side_by_side
-from gozero.model.tiles import Screen, ScreenedTile, Tile
 from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.definitions import with_classes
 from gozero.ontology.hierarchy import Hierarchy
@@ -39,15 +41,17 @@ class _Sizes(NamedTuple):
     rows: int  # About the most rows of such a task.
 
 
-# On few cores, what counts is a tile that stays in the cache, and less arithmetic. On more, it is
-# few calls from Python, since threads wait for its lock at each one.
-_FEW_CORES = 2
-_ON_FEW_CORES = _Sizes(192, 3840, 1_000_000)
-_ON_MANY_CORES = _Sizes(512, 3584, 1_000_000)
-_ON_A_GPU = _Sizes(8192, 16384, 5_000_000)
-# All but this many trained classes are screened, unless the cut-off is so low that few would go.
-_COMMON_CLASSES = 4096
-_LOWEST_SCREENED_SCORE = 0.02
+_ON_A_CPU = _Sizes(192, 8192, 2_000_000)
+_ON_A_GPU = _Sizes(8192, 8192, 3_000_000)
+# Fewer proteins or classes would not repay the making of a screen.
+_SCREENED_PROTEINS = 16384
+_SCREENED_CLASSES = 4096
+_SAMPLE = 2048
+# Past these, a screen would rule out little.
+_LOWEST_SCREENED_SCORE = 0.01
+_MOST_SCREENED_ZERO_SHOT = 50
+# Transferred labels are blended with every logit.
+_SCREENED = STATUSES.index(Status.DOMAINS)
 _DENSE_PROTEINS = 1024
 _ROUNDS_TO_ONE = 0.9995
 
@@ -72,11 +76,11 @@ class Scorer:
             self.term_statistics, self.table = carried
             self._successors = classes.successors(model.ontology, self.ontology)
         self.train_count = self.term_statistics["train_count"].to_numpy()
-        self._cut_off = float(logit(min(config.min_score, _ROUNDS_TO_ONE)))
-        on_cpu = _ON_FEW_CORES if torch.get_num_threads() <= _FEW_CORES else _ON_MANY_CORES
-        self._sizes = on_cpu if self.device.type == "cpu" else _ON_A_GPU
+        cut_off = max(float(logit(min(config.min_score, _ROUNDS_TO_ONE))), NEVER / 2)
+        self._slot_terms = slot_terms(self.train_count)
+        self._kept = Wanted(int(np.count_nonzero(self.train_count)), cut_off, config.zero_shot)
+        self._sizes = _ON_A_CPU if self.device.type == "cpu" else _ON_A_GPU
         self._heads: dict[tuple[int, bytes], Tensor] = {}
-        self._screens: dict[int, Screen] = {}
 
     def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
         """`schemas.SCORED_PROTEINS`, and tables of `schemas.SCORES` for their profiles."""
@@ -142,8 +146,12 @@ class Scorer:
         return taxon_conflicts.with_itself(self.model.taxonomy, self.ontology).taxonomy
 
     @cached_property
-    def _selector(self) -> Selector:
-        return Selector(self.ontology, self.train_count, self.device)
+    def _propagator(self) -> Propagator:
+        return Propagator(self.ontology, self._slot_terms, self.device)
+
+    @cached_property
+    def _grouped(self) -> Classes:
+        return Classes.of(self._head(_SCREENED, self._slot_terms), self._kept.trained)
 
     @cached_property
     def _hierarchy(self) -> Hierarchy:
@@ -156,15 +164,22 @@ class Scorer:
             self._heads[key] = classes.unscorable(table[terms], terms < 0).to(self.device)
         return self._heads[key]
 
-    def _screen(self, status: int) -> Screen | None:
-        """Only merged members are whitened, and transferred labels are blended with every logit."""
-        network, selector = self.model.manifest["network"], self._selector
-        suits = network and network["members"] > 1 and STATUSES[status] == Status.DOMAINS
-        pays = self._sizes is _ON_FEW_CORES and self.config.min_score >= _LOWEST_SCREENED_SCORE
-        if suits and pays and selector.trained > _COMMON_CLASSES and status not in self._screens:
-            rare = slice(_COMMON_CLASSES, selector.trained)
-            self._screens[status] = Screen(self._head(status, selector.terms), rare, self._cut_off)
-        return self._screens.get(status)
+    def _screen(self, profiles: Evidence) -> Screen | None:
+        """Where one pays. Its bounds are close only for merged members, which are whitened."""
+        network, config = self.model.manifest["network"], self.config
+        rows = np.flatnonzero(profiles.status == _SCREENED)
+        if not (
+            network
+            and network["members"] > 1
+            and self.device.type == "cpu"
+            and len(rows) >= _SCREENED_PROTEINS
+            and self._kept.trained >= _SCREENED_CLASSES
+            and config.min_score >= _LOWEST_SCREENED_SCORE
+            and config.zero_shot <= _MOST_SCREENED_ZERO_SHOT
+        ):
+            return None
+        sample = profiles[rows[:: -(-len(rows) // _SAMPLE)]]
+        return Screen(self._grouped, self._kept, self._logits(sample, self._slot_terms))
 
     def _calibration(self, status: int) -> Calibration:
         fitted = self.model.manifest["calibration"]
@@ -187,6 +202,8 @@ class Scorer:
         score = self._wanted_rows if config.terms else self._kept_rows
         for row in np.unique(profiles.status, return_index=True)[1]:
             score(profiles[np.array([row])], 0)  # Loads all that the threads will share.
+        if not config.terms:
+            score = partial(self._kept_rows, screen=self._screen(profiles))
         with side_by_side(len(tasks)) as each:
             running: Iterator[pa.Table] = iter(())
             for start in range(0, len(tasks) + group, group):
@@ -194,13 +211,15 @@ class Scorer:
                 done, running = running, each(lambda r: score(profiles[np.r_[r]], r.start), batch)
                 yield from done
 
-    def _kept_rows(self, profiles: Evidence, first: int) -> pa.Table:
-        screen, tiles = self._screen(int(profiles.status[0])), []
-        for start, tile in self._tiles(profiles, self._selector.terms, screen):
-            rows = self._selector.select(tile, self._cut_off, self.config.zero_shot)
-            tiles.append(rows._replace(protein=rows.protein + first + start))
-        protein, term, logits, most_specific = map(torch.cat, zip(*tiles, strict=True))
-        columns = protein, term, _rounded(logits.sigmoid()), most_specific
+    def _kept_rows(self, profiles: Evidence, first: int, screen: Screen | None = None) -> pa.Table:
+        logits = self._logits(profiles, self._slot_terms)
+        if screen and profiles.status[0] == _SCREENED:
+            chosen = screen.select(logits)
+        else:
+            chosen = select(logits, self._kept)
+        rows = self._propagator.rows(chosen, logits, self._kept.cut_off)
+        protein, term, score, most_specific = rows
+        columns = protein.add_(first), term, _rounded(score), most_specific
         return pa.table(list(map(to_host, columns)), schema=schemas.SCORES)
 
     def _wanted_rows(self, profiles: Evidence, first: int) -> pa.Table:
@@ -210,48 +229,38 @@ class Scorer:
         allowed = np.array([~self.forbidden(taxon)[self.wanted] for taxon in taxa])[inverse]
         among = self.ontology.ancestors[self.wanted][:, self.wanted].astype(np.int32)
         most_specific = (allowed @ among) == 1
-        protein, column = allowed.nonzero()
-        term = self.wanted[column].astype(np.int32)
-        columns = [protein + first, term, scores[allowed].astype(float), most_specific[allowed]]
+        column, protein = allowed.T.nonzero()
+        term, kept = self.wanted[column].astype(np.int32), (protein, column)
+        columns = [protein + first, term, scores[kept].astype(float), most_specific[kept]]
         return pa.table(columns, schema=schemas.SCORES)
 
     def _probabilities(self, profiles: Evidence, terms: Array) -> Array:
         """[term, protein], for sorted terms that include all their descendants."""
         scores = np.empty((len(terms), len(profiles)), np.float32)
-        for start, tile in self._tiles(profiles, terms):
-            scores[:, start : start + tile.logits.shape[1]] = tile.logits.sigmoid_().cpu().numpy()
+        for start, tile in self._logits(profiles, terms).tiles():
+            scores[:, start : start + tile.shape[1]] = tile.sigmoid_().cpu().numpy()
         self._hierarchy.propagate(terms, scores, fill=False)
         return scores
 
-    def _tiles(
-        self, profiles: Evidence, terms: Array, screen: Screen | None = None
-    ) -> Iterator[tuple[int, Tile]]:
-        """Calibrated logits of profiles with one status, and the row where each tile starts."""
+    def _logits(self, profiles: Evidence, terms: Array) -> Logits:
+        """For profiles with one status."""
         status = int(profiles.status[0])
-        head = self._head(status, terms)
         vectors = functional.pad(self.vectors(profiles), (0, 1), value=1.0)
-        transferred = transferred_labels(self.model, profiles, self._successors)
+        taxa, species = np.unique(profiles.taxa, return_inverse=True)
+        banned = np.array([self.forbidden(taxon)[terms] for taxon in taxa.tolist()])
+        transferred = self._transferred(profiles, terms)
         # Blending takes two more matrices of a tile's size.
-        size = min((self._sizes if transferred is None else _ON_FEW_CORES).tile, len(vectors))
-        tile = ScreenedTile(head, size, screen) if screen else Tile(head, size)
-        banned = cache(lambda taxon: np.flatnonzero(self.forbidden(taxon)[terms]))
-        for start in range(0, len(vectors), size):
-            tile.score(vectors[start : start + size])
-            if transferred is not None:
-                self._blend(tile.logits, transferred[start : start + size], terms, status)
-            taxa = profiles.taxa[start : start + size]
-            for a, b in pairwise([0, *(np.flatnonzero(np.diff(taxa)) + 1), len(taxa)]):
-                slots = torch.as_tensor(banned(int(taxa[a])), device=self.device)
-                tile.logits[:, a:b].index_fill_(0, slots, NEVER)
-            yield start, tile
+        tile = (self._sizes if transferred is None else _ON_A_CPU).tile
+        return Logits(self._head(status, terms), vectors, species, banned, transferred, tile)
 
-    def _blend(self, logits: Tensor, transferred: sp.csr_array, terms: Array, status: int) -> None:
+    def _transferred(self, profiles: Evidence, terms: Array) -> Transferred | None:
         """No reference has a never-annotated term, so those keep the network's score."""
+        if (scores := transferred_labels(self.model, profiles, self._successors)) is None:
+            return None
         applies = (terms >= 0) & ((self.train_count[terms] > 0) | (self._encoder is None))
-        share = self._calibration(status).blend * (np.diff(transferred.indptr) > 0)
-        weights = torch.outer(*(logits.new_tensor(values) for values in (applies, share)))
-        scores = logits.new_tensor(transferred[:, terms].T.toarray(order="C"))
-        logits.sigmoid_().lerp_(scores, weights).clamp_(max=1 - 1e-7).logit_()
+        share = self._calibration(int(profiles.status[0])).blend * (np.diff(scores.indptr) > 0)
+        on_device = partial(torch.as_tensor, dtype=torch.float32, device=self.device)
+        return Transferred(scores[:, terms].sorted_indices(), on_device(applies), on_device(share))
 
 
 def _rounded(scores: Tensor) -> Tensor:

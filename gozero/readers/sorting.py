@@ -8,12 +8,14 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice, pairwise
+from operator import attrgetter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gozero.arrays import Array, Column
+from gozero.batching import gathered
 from gozero.errors import GozeroError
 from gozero.parallel import in_parallel
 
@@ -24,13 +26,14 @@ RUN_BYTES = 64 << 20
 CHUNK_BYTES = 512 << 10
 FAN_IN = 64
 
+_BYTES = attrgetter("nbytes")
 # Where each chunk of a run starts in its file, and its size.
 _Run = list[tuple[int, int]]
 
 
 def sort_by_protein(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Sorted tables. All rows of a protein come in the same table."""
-    runs = _gathered(tables, RUN_BYTES)
+    runs = gathered(tables, _BYTES, RUN_BYTES)
     first = list(islice(runs, 2))
     if len(first) < 2:
         yield from map(_sorted, first)
@@ -51,20 +54,6 @@ def group_starts(keys: Column) -> Array:
     """Whether each key differs from the one before."""
     changed = pc.not_equal(keys[1:], keys[:-1]).to_numpy(zero_copy_only=False)
     return np.concatenate([np.ones(min(len(keys), 1), bool), changed])
-
-
-def _gathered(tables: Iterable[pa.Table], size: int) -> Iterator[list[pa.Table]]:
-    """Consecutive tables, until they reach `size` bytes."""
-    pending: list[pa.Table] = []
-    held = 0
-    for table in tables:
-        pending.append(table)
-        held += table.nbytes
-        if held >= size:
-            yield pending
-            pending, held = [], 0
-    if sum(map(len, pending)):
-        yield pending
 
 
 def _sorted(tables: list[pa.Table]) -> pa.Table:
@@ -118,7 +107,7 @@ def _chunks(table: pa.Table) -> Iterator[pa.Table]:
 
 
 def _merge(runs: Iterable[Iterator[pa.RecordBatch]]) -> Iterator[pa.Table]:
-    return in_parallel(_sorted, _gathered(_steps(runs), RUN_BYTES // 4))
+    return in_parallel(_sorted, gathered(_steps(runs), _BYTES, RUN_BYTES // 4))
 
 
 def _steps(runs: Iterable[Iterator[pa.RecordBatch]]) -> Iterator[pa.Table]:

@@ -117,10 +117,14 @@ def finish(folder: str, run: Mapping[str, Any], rejected: pa.Table) -> None:
     write_manifest(folder, "store", {**run, "counts": totals, "files": files, "shards": listed})
 
 
+def _offset(table: pa.Table, offset: int) -> pa.Table:
+    index = table.schema.get_field_index("profile")
+    return table.set_column(index, table.field(index), pc.add(table["profile"], offset))
+
+
 def _write_proteins(writer: pq.ParquetWriter, proteins: pa.Table, offset: int) -> None:
-    index = proteins.schema.get_field_index("profile")
-    proteins = proteins.set_column(index, "profile", pc.add(proteins["profile"], offset))
-    writer.write_table(proteins.sort_by("protein"), row_group_size=_PROTEIN_GROUP_ROWS)
+    listed = _offset(proteins, offset).sort_by("protein")
+    writer.write_table(listed, row_group_size=_PROTEIN_GROUP_ROWS)
 
 
 def _write_scores(
@@ -129,9 +133,9 @@ def _write_scores(
     """The number of rows of each profile, and the file's hash."""
     rows = np.zeros(profiles, np.int64)
     with _parquet(path, blocks.SCHEMA, _SCORES_ENCODING) as (writer, file):
-        for block in blocks.arrange(scores, offset):
-            rows[block.first : block.first + len(block.sizes)] += block.sizes
-            writer.write_table(block.rows, row_group_size=_GROUP_ROWS)
+        for block in blocks.arrange(scores):
+            rows += np.bincount(block["profile"].to_numpy(), minlength=profiles)
+            writer.write_table(_offset(block, offset), row_group_size=_GROUP_ROWS)
     return rows, file.digest.hexdigest()
 
 

@@ -40,9 +40,9 @@ def stored(dataset, model):
 
 
 def test_it_learns_and_screening_keeps_its_rows_and_its_fmax(trained, monkeypatch):
-    monkeypatch.setattr(scorer, "_FEW_CORES", 10**6)
+    monkeypatch.setattr(scorer, "_SCREENED_PROTEINS", 1)
     screened, fmax = stored(*trained)
-    monkeypatch.setattr(scorer, "_COMMON_CLASSES", 10**9)
+    monkeypatch.setattr(scorer, "_SCREENED_PROTEINS", 10**9)
     exact, exact_fmax = stored(*trained)
     same = np.isclose(screened[exact > 0], exact[exact > 0], rtol=0.1, atol=0)
     assert same.mean() > 0.999

@@ -66,7 +66,8 @@ def test_a_look_up_by_profile_or_by_term_can_skip_most_row_groups(tmp_path, monk
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 600)
     monkeypatch.setattr(writer, "_GROUP_ROWS", 50)
     proteins, scores = random_shard(0, 1000, 12)
-    write_shard(str(tmp_path), 0, proteins, [scores])
+    part = scores["profile"].to_numpy() // 20
+    write_shard(str(tmp_path), 0, proteins, (scores.filter(part == i) for i in range(50)))
     footer = pq.read_metadata(tmp_path / "scores/00000.parquet")
     for column, value in [(0, 500), (1, 6)]:
         ranges = [

@@ -1,0 +1,85 @@
+"""Finds what `selection` does, on a CPU, but skips the groups of classes that a bound rules out.
+
+Whatever is scored is exact. The one possible error is a cell whose bound was too low, so the margin
+of the bounds is set on a sample of the proteins at hand, for which nothing is skipped.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gozero.model.classes import NEVER
+from gozero.model.groups import Groups
+from gozero.model.indexing import where
+from gozero.model.logits import Cells, Logits
+from gozero.model.selection import Wanted, select
+
+# The largest classes, which most proteins need anyway.
+_COMMON = 1024
+# The share of the sample's cells that each of the two searches may miss.
+_MISSED = 1e-4
+_LEAST_MARGIN = 3.0
+# The share of proteins whose search for zero-shot terms may start too high, and be done again.
+_SEARCHED_AGAIN = 0.03
+
+
+class Classes(NamedTuple):
+    common: int
+    rare: Groups | None
+    zero_shot: Groups | None
+
+    @classmethod
+    def of(cls, head: Tensor, trained: int) -> Self:
+        common = min(_COMMON, trained // 8)
+        slots = where(head[:, -1] > NEVER / 2)
+        kinds = slots[(slots >= common) & (slots < trained)], slots[slots >= trained]
+        return cls(common, *(Groups(head, kind) if len(kind) else None for kind in kinds))
+
+
+class Screen:
+    def __init__(self, classes: Classes, wanted: Wanted, sample: Logits) -> None:
+        self._classes, self._wanted, self._offset = classes, wanted, 0.0
+        cells = select(sample, wanted)
+        if classes.zero_shot and wanted.zero_shot:
+            unseen = cells.take(where(cells.slot >= wanted.trained))
+            lowest = torch.full((len(sample),), wanted.cut_off)
+            lowest.scatter_reduce_(0, unseen.protein, unseen.logit, "amin")
+            errors = lowest - classes.zero_shot.guess(sample, wanted.zero_shot)
+            self._offset = float(errors.quantile(_SEARCHED_AGAIN))
+        self._searches = []
+        for groups in filter(None, (classes.rare, classes.zero_shot)):
+            margins = groups.margins(sample, self._floors(groups, sample), cells)
+            needed = margins.sort(descending=True).values[int(_MISSED * len(cells.slot)) :]
+            self._searches.append((groups, max([_LEAST_MARGIN, *(needed[:1] * 1.001).tolist()])))
+
+    def select(self, logits: Logits) -> Cells:
+        common = self._classes.common
+        everyone = logits.part(slice(common), np.arange(len(logits)))
+        parts = [select(everyone, self._wanted._replace(trained=common))]
+        for groups, margin in self._searches:
+            found = groups.search(logits, self._floors(groups, logits), margin)
+            parts += self._best(logits, found) if groups is self._classes.zero_shot else [found]
+        return Cells.joined(parts)
+
+    def _floors(self, groups: Groups, logits: Logits) -> Tensor:
+        _, cut_off, count = self._wanted
+        if groups is self._classes.zero_shot and count:
+            return (groups.guess(logits, count) + self._offset).clamp_(max=cut_off)
+        return torch.full((len(logits),), cut_off)
+
+    def _best(self, logits: Logits, found: Cells) -> list[Cells]:
+        """Of the zero-shot cells that were found. A protein with too few is searched in full."""
+        trained, cut_off, count = self._wanted
+        proteins, values = found.protein.numpy(), found.logit.numpy()
+        order = np.argsort(proteins * 1024.0 - values.clip(-500, 500))
+        counts = np.bincount(proteins, minlength=len(logits))
+        rank = np.arange(len(order)) - (counts.cumsum() - counts).repeat(counts)
+        kept = ((rank < count) | (values[order] >= cut_off)) & (counts >= count).repeat(counts)
+        parts = [found.take(torch.from_numpy(order[kept]))]
+        if len(again := np.flatnonzero(counts < count)):
+            rest = logits.part(slice(trained, None), again)
+            slot, protein, logit = select(rest, self._wanted._replace(trained=0))
+            parts.append(Cells(slot + trained, torch.from_numpy(again)[protein], logit))
+        return parts
