@@ -20,14 +20,28 @@ def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) ->
     if threads == 1:
         yield from map(function, items)
         return
-    running: deque[Future[_Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
+        yield from ahead(pool, threads, function, items)
+
+
+def ahead(
+    pool: ThreadPoolExecutor,
+    count: int,
+    function: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+) -> Iterator[_Result]:
+    """`map`, with up to `count` more items in the pool while a result is being used."""
+    running: deque[Future[_Result]] = deque()
+    try:
         for future in _started(pool, function, items):
             running.append(future)
-            while running and (len(running) > threads or running[0].done()):
+            while running and (len(running) > count or running[0].done()):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
 
 
 def _started(

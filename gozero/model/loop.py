@@ -23,7 +23,7 @@ from gozero.model.examples import COLUMNS, Examples, Task
 from gozero.model.networks.base import Member, Noise
 from gozero.model.objective import Objective
 from gozero.model.presets import Preset
-from gozero.model.threads import Map, side_by_side
+from gozero.model.threads import side_by_side
 
 # Small datasets get smaller batches, so that an epoch still has about this many steps.
 _STEPS_AN_EPOCH = 80
@@ -50,26 +50,25 @@ def fit(
     best = checkpoint.best_weights(resume) if resume else {}
     if resume:
         checkpoint.restore(resume, trainer.network, trainer.moving, trainer.optimisers)
-    with side_by_side(len(trainer.members)) as each:
-        for epoch in run_epochs(
-            trainer.network,
-            partial(trainer.epoch, each=each, on_step=on_step),
-            partial(trainer.validate, each) if dataset.size("valid") else None,
-            epochs=trainer.epochs,
-            patience=config.patience,
-            past=history.epochs,
-            best=best,
-        ):
-            history.epochs.append(epoch.metrics)
-            history.finished = epoch.last
-            state: dict[str, Any] = {
-                "history": history,
-                "network": trainer.network,
-                "moving": trainer.moving,
-                "best": epoch.best,
-                "optimisers": trainer.optimisers,
-            }
-            on_epoch(epoch.metrics, partial(checkpoint.save, **state))
+    for epoch in run_epochs(
+        trainer.network,
+        partial(trainer.epoch, on_step=on_step),
+        trainer.validate if dataset.size("valid") else None,
+        epochs=trainer.epochs,
+        patience=config.patience,
+        past=history.epochs,
+        best=best,
+    ):
+        history.epochs.append(epoch.metrics)
+        history.finished = epoch.last
+        state: dict[str, Any] = {
+            "history": history,
+            "network": trainer.network,
+            "moving": trainer.moving,
+            "best": epoch.best,
+            "optimisers": trainer.optimisers,
+        }
+        on_epoch(epoch.metrics, partial(checkpoint.save, **state))
 
 
 class _Trainer:
@@ -96,7 +95,7 @@ class _Trainer:
         self.optimisers = [_optimiser(member, preset) for member in self.members]
         self.objective = Objective(dataset.ontology, dataset.train_count, preset.loss, device)
 
-    def epoch(self, epoch: int, each: Map, on_step: Callable[[int, int], None]) -> float:
+    def epoch(self, epoch: int, on_step: Callable[[int, int], None]) -> float:
         """Returns the mean loss of a protein. Every member sees the data in its own order."""
         indices = range(len(self.members))
         batches = [self.train.batches(self.steps, [self.seed, epoch, i]) for i in indices]
@@ -105,16 +104,16 @@ class _Trainer:
         for step in range(self.steps):
             done = epoch * self.steps + step
             work = [(self.members[i], batches[i][step], noise[i]) for i in indices]
-            loss += sum(each(lambda arguments: self._backward(*arguments), work))
+            loss += sum(side_by_side(lambda arguments: self._backward(*arguments), work))
             self._sum([p.grad for p in self.moving.parameters()])
             update = partial(descend, peak=self.learning_rate, done=done, total=total)
-            list(each(update, self.optimisers))
+            list(side_by_side(update, self.optimisers))
             if self.averaged_steps and (self.steps - step - 1) % _STEPS_AN_AVERAGE == 0:
                 self._average(min(step + 1, _STEPS_AN_AVERAGE))
             on_step(done + 1, total)
         return self._mean(loss, "train")
 
-    def validate(self, each: Map) -> float:
+    def validate(self) -> float:
         @torch.no_grad()
         def loss(member: Member) -> float:
             rng = np.random.default_rng(0)
@@ -122,7 +121,7 @@ class _Trainer:
             batches = (self.valid[start : start + _VALIDATION_BATCH] for start in starts)
             return sum(self._loss(member, batch, None, rng).item() for batch in batches)
 
-        return self._mean(sum(each(loss, self.network)), "valid")
+        return self._mean(sum(side_by_side(loss, list(self.network))), "valid")
 
     def _average(self, steps: int) -> None:
         update = swa_utils.get_ema_multi_avg_fn(math.exp(-steps / self.averaged_steps))

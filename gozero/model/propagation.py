@@ -19,9 +19,8 @@ from gozero.model.indexing import ascending, pick, runs, where
 from gozero.model.logits import Cells, Logits
 from gozero.ontology import Ontology
 
-# The float32 of a score from 0 to 1 has 30 bits.
-_PROTEIN = 31
-_SCORE_BITS = (1 << _PROTEIN) - 1
+# The float32 of a score from 0 to 1 has 30 bits, so each half of a cell is a positive int32.
+_PROTEIN = 32
 
 
 class Rows(NamedTuple):
@@ -80,17 +79,14 @@ class Propagator:
         self._parents = by_level(ontology.parents, np.less)
         self._cycles = by_level(ontology.ancestors, np.equal)
         self._count = int(heights.max()) + 1
-        self._levels = torch.as_tensor(heights[terms], dtype=torch.int16, device=device)
+        narrow = torch.uint8 if self._count < 256 else torch.int32  # Sorts faster.
+        self._levels = torch.as_tensor(heights[terms], dtype=narrow, device=device)
         self._terms = torch.as_tensor(terms, dtype=torch.int32, device=device)
 
-    def rows(self, chosen: Cells, logits: Logits, cut_off: float) -> Rows:
+    def rows(self, chosen: Cells, logits: Logits, cut_off: float) -> Iterator[Rows]:
         """`chosen` has all cells at or above `cut_off`. An ancestor rises to its best child."""
-        cells = chosen.slot << self._slot | chosen.protein << _PROTEIN | _bits(chosen.logit)
-        levels = pick(self._levels, chosen.slot)
-        sizes = levels.bincount(minlength=self._count).tolist()
-        waiting = [[part] for part in pick(cells, levels.argsort(stable=True)).split(sizes)]
+        waiting = [[part] for part in self._by_level(chosen)]
         settle = partial(self._settle, logits, int(_bits(torch.tensor(cut_off))))
-        kept = []
         for level, parts in enumerate(waiting):
             cells = settle(parts)
             parts.clear()
@@ -100,34 +96,39 @@ class Propagator:
             if len(cells) and level in self._parents:
                 for above, reached in self._parents[level].follow(cells):
                     waiting[above].append(reached)
-            kept.append(cells)
-        cells = torch.cat(kept)
-        slots, proteins = self._place(cells)
-        low = cells.int() & _SCORE_BITS
-        return Rows(
-            proteins, pick(self._terms, slots), (low >> 1).view(torch.float32), low & 1 == 0
-        )
+            if len(cells) or not level:
+                (slots, proteins), low = self._place(cells), cells.int()
+                scores, has_child = (low >> 1).view(torch.float32), (low & 1).bool()
+                yield Rows(proteins, pick(self._terms, slots), scores, ~has_child)
+
+    def _by_level(self, chosen: Cells) -> tuple[Tensor, ...]:
+        cells = chosen.slot << self._slot
+        cells.add_(chosen.protein, alpha=1 << _PROTEIN).add_(_bits(chosen.logit))
+        levels = pick(self._levels, chosen.slot)
+        sizes = levels.bincount(minlength=self._count).tolist()
+        return pick(cells, levels.argsort(stable=True)).split_with_sizes(sizes)
 
     def _settle(self, logits: Logits, cut_off: int, parts: list[Tensor]) -> Tensor:
         """Each cell once, in order, with the best of its own score and of those that reach it."""
         cells = ascending(torch.cat(parts))
         if not len(cells):
             return cells
-        places = cells >> _PROTEIN
-        repeated = places[1:] == places[:-1]
-        cells[1:] |= repeated
-        cells = torch.cat([pick(cells, where(~repeated)), cells[-1:]])
+        # Where the next one is of another slot or protein.
+        last = torch.ones_like(cells, dtype=torch.bool)
+        last[:-1] = (cells[1:] ^ cells[:-1]).bitwise_right_shift_(_PROTEIN)
+        cells[1:] |= ~last[:-1]
+        cells = pick(cells, where(last))
         # Any other has its own score already, or one that is higher.
-        low = cells.int() & _SCORE_BITS
+        low = cells.int()
         unsure = where((low < cut_off) & (low & 1).bool())
         if len(unsure):
             found = pick(cells, unsure)
-            own = (found & ~_SCORE_BITS) | _bits(logits.at(*self._place(found))) | 1
+            own = (found >> _PROTEIN << _PROTEIN) | _bits(logits.at(*self._place(found))) | 1
             cells.scatter_(0, unsure, found.maximum(own))
         return cells
 
     def _place(self, cells: Tensor) -> tuple[Tensor, Tensor]:
-        return cells >> self._slot, (cells >> _PROTEIN) & (self.most_proteins - 1)
+        return cells >> self._slot, (cells >> _PROTEIN).bitwise_and_(self.most_proteins - 1)
 
 
 def _bits(logits: Tensor) -> Tensor:

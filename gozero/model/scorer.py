@@ -46,7 +46,7 @@ _ON_A_GPU = _Sizes(8192, 8192, 3_000_000)
 # Fewer proteins or classes would not repay the making of a screen.
 _SCREENED_PROTEINS = 16384
 _SCREENED_CLASSES = 4096
-_SAMPLE = 2048
+_SAMPLE = 1024
 # Past these, a screen would rule out little.
 _LOWEST_SCREENED_SCORE = 0.01
 _MOST_SCREENED_ZERO_SHOT = 50
@@ -198,18 +198,13 @@ class Scorer:
         rows = 8 / max(config.min_score, 1e-9) + 40 + 3 * config.zero_shot
         width = len(self.wanted) or min(len(self.ontology), rows)
         size = min(self._sizes.task, int(self._sizes.rows / width), -(-len(profiles) // group))
-        tasks = self._tasks(profiles, max(16, size))
+        tasks = self._tasks(profiles, min(max(16, size), self._propagator.most_proteins))
         score = self._wanted_rows if config.terms else self._kept_rows
         for row in np.unique(profiles.status, return_index=True)[1]:
             score(profiles[np.array([row])], 0)  # Loads all that the threads will share.
         if not config.terms:
             score = partial(self._kept_rows, screen=self._screen(profiles))
-        with side_by_side(len(tasks)) as each:
-            running: Iterator[pa.Table] = iter(())
-            for start in range(0, len(tasks) + group, group):
-                batch = tasks[start : start + group]
-                done, running = running, each(lambda r: score(profiles[np.r_[r]], r.start), batch)
-                yield from done
+        yield from side_by_side(lambda rows: score(profiles[np.r_[rows]], rows.start), tasks)
 
     def _kept_rows(self, profiles: Evidence, first: int, screen: Screen | None = None) -> pa.Table:
         logits = self._logits(profiles, self._slot_terms)
@@ -217,10 +212,12 @@ class Scorer:
             chosen = screen.select(logits)
         else:
             chosen = select(logits, self._kept)
-        rows = self._propagator.rows(chosen, logits, self._kept.cut_off)
-        protein, term, score, most_specific = rows
-        columns = protein.add_(first), term, _rounded(score), most_specific
-        return pa.table(list(map(to_host, columns)), schema=schemas.SCORES)
+        levels = self._propagator.rows(chosen, logits, self._kept.cut_off)
+        parts = [
+            (protein + first, term, _rounded(score), flag) for protein, term, score, flag in levels
+        ]
+        columns = (to_host(torch.cat(column)) for column in zip(*parts, strict=True))
+        return pa.table(list(columns), schema=schemas.SCORES)
 
     def _wanted_rows(self, profiles: Evidence, first: int) -> pa.Table:
         terms = np.flatnonzero(self.ontology.under(self.wanted))

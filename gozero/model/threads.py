@@ -1,16 +1,23 @@
 """Runs independent tensor work side by side, which scales better than splitting each operation."""
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any
+from functools import cache
+from typing import TypeVar
 
 import torch
 
-Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+from gozero.parallel import ahead
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 # More calls at a time would only wait for Python's lock.
 MOST_AT_ONCE = 4
+
+_starting = threading.Lock()
 
 
 def thread_pool(workers: int, cores: int) -> ThreadPoolExecutor:
@@ -23,18 +30,20 @@ def thread_pool(workers: int, cores: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, initializer=start)
 
 
-@contextmanager
-def side_by_side(tasks: int) -> Iterator[Map]:
-    """A `map` that shares torch's threads between up to `tasks` calls at a time."""
+def side_by_side(function: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[_Result]:
+    """A `map` that shares torch's threads between a few calls, a little ahead of its reader."""
     cores = torch.get_num_threads()
-    workers = min(tasks, cores, MOST_AT_ONCE)
+    workers = min(len(items), cores, MOST_AT_ONCE)
     if workers <= 1:
-        yield map
-        return
+        return map(function, items)
+    with _starting:
+        return ahead(_shared_pool(workers, cores, os.getpid()), workers, function, items)
 
-    pool = thread_pool(workers, cores // workers)
-    try:
-        yield pool.map
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(cores)
+
+@cache
+def _shared_pool(workers: int, cores: int, process: int) -> ThreadPoolExecutor:
+    """It lasts, because each new thread would keep a heap of its own. A fork needs a new one."""
+    pool, all_started = thread_pool(workers, cores // workers), threading.Barrier(workers)
+    list(pool.map(lambda _: all_started.wait(), range(workers)))
+    torch.set_num_threads(cores)  # Their setting had become that of every new thread.
+    return pool

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from gozero.model.classes import NEVER
 from gozero.model.logits import Logits
-from gozero.model.propagation import Propagator
+from gozero.model.propagation import Propagator, Rows
 from gozero.model.selection import Wanted, select, slot_terms
 from gozero.ontology import Ontology
 from gozero.ontology.document import Document, Term
@@ -37,7 +37,8 @@ def test_it_keeps_what_a_plain_search_does(size, trained_share, cut_off, zero_sh
     scored = Logits(head, torch.eye(3), np.zeros(3, int), np.zeros((1, len(terms)), bool), None, 2)
 
     chosen = select(scored, Wanted(np.count_nonzero(count), cut_off, zero_shot))
-    rows = Propagator(ontology, terms, torch.device("cpu")).rows(chosen, scored, cut_off)
+    levels = Propagator(ontology, terms, torch.device("cpu")).rows(chosen, scored, cut_off)
+    rows = Rows(*map(torch.cat, zip(*levels, strict=True)))
 
     above, expected = ontology.ancestors.toarray(), {}
     for protein, own in enumerate(logits):

@@ -43,11 +43,12 @@ class Shards:
         return len(self.sizes)
 
     def read(self, shard: int) -> pa.Table:
-        # Mapped anew and copied out, so that the pages of the other shards are not kept in memory.
         mapped = mmap.mmap(self._spill.fileno(), 0, access=mmap.ACCESS_READ)
-        file = pa.ipc.open_file(pa.py_buffer(mapped))
-        spans = enumerate(zip(self._edges[shard], self._edges[shard + 1], strict=True))
-        slices = [file.get_batch(batch)[start:stop] for batch, (start, stop) in spans]
+        file, slices = pa.ipc.open_file(pa.py_buffer(mapped)), []
+        for batch, (start, stop) in enumerate(self._edges[shard : shard + 2].T):
+            # Copied out, since the pages around each slice would count as this process's memory.
+            slices.append(pa.concat_batches([file.get_batch(batch)[start:stop]]))
+            mapped.madvise(mmap.MADV_DONTNEED)
         return pa.Table.from_batches(slices).combine_chunks()
 
 
