@@ -3,7 +3,7 @@
 Each slot holds a term, and a cell is a slot and a protein.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,10 +22,6 @@ class Cells(NamedTuple):
     slot: Tensor
     protein: Tensor
     logit: Tensor
-
-    @classmethod
-    def joined(cls, parts: Iterable["Cells"]) -> "Cells":
-        return cls(*map(torch.cat, zip(*parts, strict=True)))
 
     def take(self, indices: Tensor) -> "Cells":
         return Cells(*(pick(column, indices) for column in self))

@@ -4,7 +4,7 @@ A cell is one integer, so that one sort brings together all that reaches a term,
 From its highest bits: the slot, the protein, the score as a float32, and whether it has a child.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -83,9 +83,9 @@ class Propagator:
         self._levels = torch.as_tensor(heights[terms], dtype=narrow, device=device)
         self._terms = torch.as_tensor(terms, dtype=torch.int32, device=device)
 
-    def rows(self, chosen: Cells, logits: Logits, cut_off: float) -> Iterator[Rows]:
+    def rows(self, chosen: Iterable[Cells], logits: Logits, cut_off: float) -> Iterator[Rows]:
         """`chosen` has all cells at or above `cut_off`. An ancestor rises to its best child."""
-        waiting = [[part] for part in self._by_level(chosen)]
+        waiting = list(map(list, zip(*map(self._by_level, chosen), strict=True)))
         settle = partial(self._settle, logits, int(_bits(torch.tensor(cut_off))))
         for level, parts in enumerate(waiting):
             cells = settle(parts)

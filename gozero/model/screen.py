@@ -4,6 +4,7 @@ Whatever is scored is exact. The one possible error is a cell whose bound was to
 of the bounds is set on a sample of the proteins at hand, for which nothing is skipped.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -41,7 +42,7 @@ class Classes(NamedTuple):
 class Screen:
     def __init__(self, classes: Classes, wanted: Wanted, sample: Logits) -> None:
         self._classes, self._wanted, self._offset = classes, wanted, 0.0
-        cells = select(sample, wanted)
+        cells = Cells(*map(torch.cat, zip(*select(sample, wanted), strict=True)))
         if classes.zero_shot and wanted.zero_shot:
             unseen = cells.take(where(cells.slot >= wanted.trained))
             lowest = torch.full((len(sample),), wanted.cut_off)
@@ -54,14 +55,13 @@ class Screen:
             needed = margins.sort(descending=True).values[int(_MISSED * len(cells.slot)) :]
             self._searches.append((groups, max([_LEAST_MARGIN, *(needed[:1] * 1.001).tolist()])))
 
-    def select(self, logits: Logits) -> Cells:
+    def select(self, logits: Logits) -> Iterator[Cells]:
         common = self._classes.common
         everyone = logits.part(slice(common), np.arange(len(logits)))
-        parts = [select(everyone, self._wanted._replace(trained=common))]
+        yield from select(everyone, self._wanted._replace(trained=common))
         for groups, margin in self._searches:
             found = groups.search(logits, self._floors(groups, logits), margin)
-            parts += self._best(logits, found) if groups is self._classes.zero_shot else [found]
-        return Cells.joined(parts)
+            yield from self._best(logits, found) if groups is self._classes.zero_shot else [found]
 
     def _floors(self, groups: Groups, logits: Logits) -> Tensor:
         _, cut_off, count = self._wanted
@@ -69,7 +69,7 @@ class Screen:
             return (groups.guess(logits, count) + self._offset).clamp_(max=cut_off)
         return torch.full((len(logits),), cut_off)
 
-    def _best(self, logits: Logits, found: Cells) -> list[Cells]:
+    def _best(self, logits: Logits, found: Cells) -> Iterator[Cells]:
         """Of the zero-shot cells that were found. A protein with too few is searched in full."""
         trained, cut_off, count = self._wanted
         proteins, values = found.protein.numpy(), found.logit.numpy()
@@ -77,9 +77,8 @@ class Screen:
         counts = np.bincount(proteins, minlength=len(logits))
         rank = np.arange(len(order)) - (counts.cumsum() - counts).repeat(counts)
         kept = ((rank < count) | (values[order] >= cut_off)) & (counts >= count).repeat(counts)
-        parts = [found.take(torch.from_numpy(order[kept]))]
+        yield found.take(torch.from_numpy(order[kept]))
         if len(again := np.flatnonzero(counts < count)):
             rest = logits.part(slice(trained, None), again)
-            slot, protein, logit = select(rest, self._wanted._replace(trained=0))
-            parts.append(Cells(slot + trained, torch.from_numpy(again)[protein], logit))
-        return parts
+            for slot, protein, logit in select(rest, self._wanted._replace(trained=0)):
+                yield Cells(slot + trained, torch.from_numpy(again)[protein], logit)

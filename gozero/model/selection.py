@@ -32,13 +32,11 @@ def slot_terms(train_count: Array) -> Array:
     return np.pad(np.argsort(-train_count, kind="stable"), (0, padding), constant_values=-1)
 
 
-def select(logits: Logits, wanted: Wanted) -> Cells:
-    found = []
+def select(logits: Logits, wanted: Wanted) -> Iterator[Cells]:
     for start, tile in logits.tiles():
         cells = torch.cat(list(_chosen(tile, *wanted)))
         slots = cells // tile.shape[1]
-        found.append(Cells(slots, cells - slots * tile.shape[1] + start, pick(tile, cells)))
-    return Cells.joined(found)
+        yield Cells(slots, cells.sub(slots, alpha=tile.shape[1]).add_(start), pick(tile, cells))
 
 
 def _chosen(tile: Tensor, trained: int, cut_off: float, count: int) -> Iterator[Tensor]:

@@ -14,9 +14,10 @@ from gozero.model.screen import Classes, Screen
 from gozero.model.selection import Wanted, select, slot_terms
 
 
-def by_cell(cells):
-    found = {(s, p): logit for s, p, logit in zip(*(c.tolist() for c in cells), strict=True)}
-    assert len(found) == len(cells.slot)
+def by_cell(parts):
+    cells = [cell for part in parts for cell in zip(*(c.tolist() for c in part), strict=True)]
+    found = {(slot, protein): logit for slot, protein, logit in cells}
+    assert len(found) == len(cells)
     return found
 
 
