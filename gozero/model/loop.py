@@ -91,6 +91,9 @@ class _Trainer:
         self.members = task.members(config.seed)
         self.moving = nn.ModuleList(self.members).to(device)
         self.network = deepcopy(self.moving) if preset.averaged_share else self.moving
+        # Sparse gradients add into these. Fresh ones at each step would take a quarter of the time.
+        for parameter in self.moving.parameters():
+            parameter.grad = torch.zeros_like(parameter)
         self.averaged_steps = preset.averaged_share * self.epochs * self.steps
         self.optimisers = [_optimiser(member, preset) for member in self.members]
         self.objective = Objective(dataset.ontology, dataset.train_count, preset.loss, device)
@@ -128,14 +131,11 @@ class _Trainer:
         update(list(self.network.parameters()), list(self.moving.parameters()), None)
 
     def _backward(self, member: Member, rows: Array, noise: Noise) -> float:
-        member.zero_grad()
+        member.zero_grad(set_to_none=False)
         loss = self._loss(member, self.train[rows], noise, noise.rng) if len(rows) else None
         if loss is not None:
             penalty = member.classes.penalty(noise)
             (loss / self.batch_size + penalty / self.workers).backward()
-        for parameter in member.parameters():
-            if parameter.grad is None:
-                parameter.grad = torch.zeros_like(parameter)
         return 0.0 if loss is None else loss.item()
 
     def _loss(

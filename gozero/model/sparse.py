@@ -10,7 +10,7 @@ from torch.nn import functional
 
 
 def product(matrix: sp.csr_array, table: Tensor) -> Tensor:
-    """`matrix @ table`, differentiable in `table`."""
+    """`matrix @ table`, differentiable in `table`, whose gradient is sparse."""
     return _Product.apply(table, matrix)
 
 
@@ -40,7 +40,15 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _bag(context.matrix.T.tocsr(), gradient.contiguous()), None
+        transposed = context.matrix.T.tocsr()
+        used = np.flatnonzero(np.diff(transposed.indptr))
+        rows = torch.as_tensor(used[None], device=gradient.device)
+        values = _bag(transposed[used], gradient.contiguous())
+        shape = transposed.shape[0], gradient.shape[1]
+        sparse = torch.sparse_coo_tensor(
+            rows, values, shape, check_invariants=False, is_coalesced=True
+        )
+        return sparse, None
 
 
 def _bag(matrix: sp.csr_array, table: Tensor) -> Tensor:

@@ -82,7 +82,7 @@ def test_it_trains_in_bfloat16_too(toy_dataset, case):
     loss = Objective(toy_dataset.ontology, toy_dataset.train_count, Loss(), CPU)
     with torch.autocast("cpu", torch.bfloat16):
         found = loss(proteins, labels, classes, np.random.default_rng(0))
-    gradients = [torch.autograd.grad(x, classes.table) for x in (found, expected)]
+    gradients = [torch.autograd.grad(x, classes.table)[0].to_dense() for x in (found, expected)]
     torch.testing.assert_close(*gradients, atol=0.05, rtol=0.05)
 
 
@@ -93,4 +93,5 @@ def test_the_sparse_product_is_the_dense_one(rows, columns, density, seed):
     table = torch.tensor(rng.random((columns, 3), "f4"), requires_grad=True)
     results = product(sp.csr_array(dense), table), torch.tensor(dense) @ table
     torch.testing.assert_close(*results)
-    torch.testing.assert_close(*(torch.autograd.grad((r**2).sum(), table) for r in results))
+    gradients = (torch.autograd.grad((r**2).sum(), table)[0].to_dense() for r in results)
+    torch.testing.assert_close(*gradients)
