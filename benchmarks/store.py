@@ -2,7 +2,8 @@
 
 Each protein is a distinct profile, the worst case for the store. Its terms are the propagated
 annotations of five random Swiss-Prot proteins and of five random terms, about 200 in all. Scores
-are drawn independently from 256 values, so they compress worse than a model's.
+are drawn independently from 256 values, so they compress worse than a model's. The store gets each
+batch by term, as the scorer gives it, and the plain table by protein.
 """
 
 import argparse
@@ -71,13 +72,14 @@ def profile_pool(ontology: Ontology) -> sp.csr_array:
     return (mixed @ direct + rare) @ ontology.ancestors
 
 
-def scores(pool: sp.csr_array, count: int) -> Iterator[pa.Table]:
+def scores(pool: sp.csr_array, count: int, order: str) -> Iterator[pa.Table]:
     random = np.random.default_rng(1)
     for start in range(0, count, BATCH):
         profile, term = pool[random.choice(POOL, BATCH, replace=False)].nonzero()
         score = np.ceil(random.random(len(term)) ** 3 * 256) / 256
         leaf = random.random(len(term)) < 0.2
-        yield pa.table([profile + np.int64(start), term, score, leaf], schema=schemas.SCORES)
+        table = pa.table([profile + np.int64(start), term, score, leaf], schema=schemas.SCORES)
+        yield table.sort_by(order)
 
 
 def write_store(
@@ -88,7 +90,9 @@ def write_store(
     known = {"protein": ids, "profile": np.arange(count), "status": pa.repeat("domains", count)}
     columns = [known.get(f.name, pa.nulls(count, f.type)) for f in schemas.SCORED_PROTEINS]
     proteins = pa.table(columns, schema=schemas.SCORED_PROTEINS)
-    seconds = cpu_seconds(lambda t: store.write_shard(str(folder), 0, proteins, t), pool, count)
+    seconds = cpu_seconds(
+        lambda t: store.write_shard(str(folder), 0, proteins, t), scores(pool, count, "term")
+    )
     run = {"model_id": "none", "inputs": [], "settings": {}, "started": now()}
     store.finish(str(folder), run, schemas.REJECTED.empty_table())
     return seconds, store.Store.open(folder).manifest["counts"]["rows"]
@@ -103,19 +107,17 @@ def write_plain(path: Path, ontology: Ontology, pool: sp.csr_array, ids: pa.Arra
                 names = pc.take(ids, table["profile"]), pc.take(ontology.ids, table["term"])
                 writer.write_table(pa.table([*names, table["score"]], schema=schema))
 
-    return cpu_seconds(write, pool, len(ids))
+    return cpu_seconds(write, scores(pool, len(ids), "profile"))
 
 
-def cpu_seconds(
-    write: Callable[[Iterator[pa.Table]], object], pool: sp.csr_array, count: int
-) -> float:
+def cpu_seconds(write: Callable[[Iterator[pa.Table]], object], source: Iterator[pa.Table]) -> float:
     """What `write` spends between its requests for the next table, and after the last."""
     making = 0.0
 
     def tables() -> Iterator[pa.Table]:
         nonlocal making
         asked = time.process_time()
-        for table in scores(pool, count):
+        for table in source:
             making += time.process_time() - asked
             yield table
             asked = time.process_time()

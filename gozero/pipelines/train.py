@@ -1,8 +1,8 @@
 """From a dataset to a model."""
 
 import logging
+from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -44,7 +44,7 @@ def _build(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, outp
     run: dict[str, Any] = {"started": manifest.now()}
     if (config.workers or 1) > dataset.size("train"):
         raise GozeroError(f"{config.workers} workers cannot share {dataset.size('train')} proteins")
-    _require_inputs(learning, _sequences(dataset))
+    _require_inputs(learning, dataset)
     if fitted := training.needs_fitting(learning):
         from gozero.pipelines.training import driver
 
@@ -60,24 +60,25 @@ def _build(config: TrainConfig, dataset: Dataset, learning: TrainingConfig, outp
     log.info("Wrote %s", output.folder)
 
 
-def _sequences(dataset: Dataset) -> dict[str, list[pa.Array]]:
+def _sequences(dataset: Dataset, split: str) -> Iterator[pa.Array]:
     """Reading whole shards checks every page, so damage is found before any worker starts."""
     try:
-        return {
-            split: [chunk for shard in dataset.shards(split) for chunk in shard["sequence"].chunks]
-            for split in ("train", "valid")
-        }
+        for shard in dataset.shards(split):
+            yield from shard["sequence"].chunks
     except InputError as error:
         raise InputError(f"{error}. Prepare the dataset again, with --overwrite") from None
 
 
-def _require_inputs(learning: TrainingConfig, sequences: dict[str, list[pa.Array]]) -> None:
+def _require_inputs(learning: TrainingConfig, dataset: Dataset) -> None:
     """Checked before an earlier model is deleted."""
+    splits = "train", "valid"
+    counts = {s: sum(len(c) - c.null_count for c in _sequences(dataset, s)) for s in splits}
     preset = PRESETS.get(learning.preset)
     needs_sequences = not preset.encoder.reads_domains if preset else learning.preset == "diamond"
-    if needs_sequences and all(chunk.null_count == len(chunk) for chunk in sequences["train"]):
+    if needs_sequences and not counts["train"]:
         raise GozeroError(f"the {learning.preset} preset needs a dataset with sequences")
     if learning.features:
-        StoredFeatures(learning.features)(pa.chunked_array(chain(*sequences.values())))
+        sequences = [chunk for split in splits for chunk in _sequences(dataset, split)]
+        StoredFeatures(learning.features)(pa.chunked_array(sequences))
     if learning.interpro2go:
         readers.read_interpro2go(learning.interpro2go)
