@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -35,14 +34,14 @@ from gozero.ontology.taxonomy import Taxonomy
 from gozero.schemas import Status
 
 
-class _Sizes(NamedTuple):
-    tile: int  # The proteins of one matrix product.
-    task: int  # The most proteins of one task of a thread.
-    rows: int  # About the most rows of such a task.
-
-
-_ON_A_CPU = _Sizes(192, 8192, 2_000_000)
-_ON_A_GPU = _Sizes(8192, 8192, 3_000_000)
+# The proteins of one matrix product. On a CPU, it stays in the cache.
+_CPU_TILE = 192
+_GPU_TILE = 8192
+# The limits of one thread's task. Its rows become one block of a store.
+_SMALLEST_TASK = 16
+_TASK_PROTEINS = 8192
+_TASK_ROWS = 2_000_000
+_DENSE_CELLS = 50_000_000
 # Fewer proteins or classes would not repay the making of a screen.
 _SCREENED_PROTEINS = 16384
 _SCREENED_CLASSES = 4096
@@ -79,7 +78,6 @@ class Scorer:
         cut_off = max(float(logit(min(config.min_score, _ROUNDS_TO_ONE))), NEVER / 2)
         self._slot_terms = slot_terms(self.train_count)
         self._kept = Wanted(int(np.count_nonzero(self.train_count)), cut_off, config.zero_shot)
-        self._sizes = _ON_A_CPU if self.device.type == "cpu" else _ON_A_GPU
         self._heads: dict[tuple[int, bytes], Tensor] = {}
 
     def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
@@ -194,17 +192,30 @@ class Scorer:
 
     def _tables(self, profiles: Evidence) -> Iterator[pa.Table]:
         """The next tables are scored while the caller writes these."""
-        config, group = self.config, min(torch.get_num_threads(), MOST_AT_ONCE)
-        rows = 8 / max(config.min_score, 1e-9) + 40 + 3 * config.zero_shot
-        width = len(self.wanted) or min(len(self.ontology), rows)
-        size = min(self._sizes.task, int(self._sizes.rows / width), -(-len(profiles) // group))
-        tasks = self._tasks(profiles, min(max(16, size), self._propagator.most_proteins))
-        score = self._wanted_rows if config.terms else self._kept_rows
-        for row in np.unique(profiles.status, return_index=True)[1]:
+        threads = min(torch.get_num_threads(), MOST_AT_ONCE)
+        size = min(self._task_size, max(_SMALLEST_TASK, -(-len(profiles) // threads)))
+        score = self._wanted_rows if self.config.terms else self._kept_rows
+        tasks = self._tasks(profiles, size)
+        for row in np.unique(profiles.status, return_index=True)[1] if len(tasks) > 1 else ():
             score(profiles[np.array([row])], 0)  # Loads all that the threads will share.
-        if not config.terms:
+        if not self.config.terms:
             score = partial(self._kept_rows, screen=self._screen(profiles))
         yield from side_by_side(lambda rows: score(profiles[np.r_[rows]], rows.start), tasks)
+
+    @cached_property
+    def _task_size(self) -> int:
+        """The most proteins that one thread scores at a time."""
+        config = self.config
+        if config.terms:
+            rows, most = len(self.wanted), _DENSE_CELLS // len(self._under_wanted)
+        else:
+            rows = int(8 / max(config.min_score, 1e-9)) + 40 + 3 * config.zero_shot
+            rows, most = min(rows, len(self.ontology)), self._propagator.most_proteins
+        return max(1, min(_TASK_PROTEINS, _TASK_ROWS // rows, most))
+
+    @cached_property
+    def _under_wanted(self) -> Array:
+        return np.flatnonzero(self.ontology.under(self.wanted))
 
     def _kept_rows(self, profiles: Evidence, first: int, screen: Screen | None = None) -> pa.Table:
         logits = self._logits(profiles, self._slot_terms)
@@ -220,7 +231,7 @@ class Scorer:
         return pa.table(list(columns), schema=schemas.SCORES)
 
     def _wanted_rows(self, profiles: Evidence, first: int) -> pa.Table:
-        terms = np.flatnonzero(self.ontology.under(self.wanted))
+        terms = self._under_wanted
         scores = self._probabilities(profiles, terms)[np.searchsorted(terms, self.wanted)].T
         taxa, inverse = np.unique(profiles.taxa, return_inverse=True)
         allowed = np.array([~self.forbidden(taxon)[self.wanted] for taxon in taxa])[inverse]
@@ -247,7 +258,7 @@ class Scorer:
         banned = np.array([self.forbidden(taxon)[terms] for taxon in taxa.tolist()])
         transferred = self._transferred(profiles, terms)
         # Blending takes two more matrices of a tile's size.
-        tile = (self._sizes if transferred is None else _ON_A_CPU).tile
+        tile = _CPU_TILE if self.device.type == "cpu" or transferred else _GPU_TILE
         return Logits(self._head(status, terms), vectors, species, banned, transferred, tile)
 
     def _transferred(self, profiles: Evidence, terms: Array) -> Transferred | None:
