@@ -1,6 +1,5 @@
 """Finds the proteins that a model cannot tell apart, so that each distinct input is scored once."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 
@@ -10,23 +9,23 @@ import scipy.sparse as sp
 from gozero.arrays import Array, positions
 from gozero.model.evidence import UNSCORED, Evidence
 from gozero.model.inputs import Vocabulary
+from gozero.ontology import Ontology
+from gozero.ontology.taxonomy import Taxonomy
 
 
 def distinct_profiles(
-    evidence: Evidence, vocabulary: Vocabulary, forbidden: Callable[[int], Array], everyone: bool
+    evidence: Evidence,
+    vocabulary: Vocabulary,
+    taxonomy: Taxonomy,
+    ontology: Ontology,
+    everyone: bool,
 ) -> tuple[Evidence, Array]:
     """The distinct inputs, by status and then species, and each protein's position in them.
 
     Species with the same clades and forbidden terms are one. A protein with no evidence has the
     position -1, unless `everyone` is to be scored.
     """
-    taxa, inverse = np.unique(evidence.taxa, return_inverse=True)
-    clades, alike = vocabulary.clade_matrix(taxa), dict[object, int]()
-    species = [
-        alike.setdefault((clades.indices[a:b].tobytes(), forbidden(taxon).tobytes()), taxon)
-        for taxon, (a, b) in zip(taxa.tolist(), pairwise(clades.indptr), strict=True)
-    ]
-    species_of = np.array(species, int)[inverse]
+    species_of = _species(evidence.taxa, vocabulary, taxonomy, ontology)
     sequence = positions(evidence.sequences, evidence.sequences.unique())
     keys = (_row_hashes(evidence.domains), sequence, species_of, evidence.status)
     order = np.lexsort(keys)
@@ -36,6 +35,22 @@ def distinct_profiles(
     profile = np.full(len(evidence), -1)
     profile[order] = np.cumsum(first) - 1
     return replace(evidence, taxa=species_of)[order[first]], profile
+
+
+def _species(taxa: Array, vocabulary: Vocabulary, taxonomy: Taxonomy, ontology: Ontology) -> Array:
+    """For each taxon, the smallest of those with the same clades and forbidden terms."""
+    distinct, inverse = np.unique(taxa, return_inverse=True)
+    few, among = np.unique(
+        taxonomy.representatives(distinct, vocabulary.clades), return_inverse=True
+    )
+    clades, alike = vocabulary.clade_matrix(few), dict[object, int]()
+    species = [
+        alike.setdefault(
+            (clades.indices[a:b].tobytes(), taxonomy.forbidden(t, ontology).tobytes()), t
+        )
+        for t, (a, b) in zip(few.tolist(), pairwise(clades.indptr), strict=True)
+    ]
+    return np.array(species, int)[among][inverse]
 
 
 def _row_hashes(matrix: sp.csr_array) -> Array:

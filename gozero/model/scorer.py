@@ -184,7 +184,8 @@ class Scorer:
         return Calibration(**fitted.get(STATUSES[status], fitted.get(Status.DOMAINS, {})))
 
     def _profiles(self, evidence: Evidence, everyone: bool) -> tuple[Evidence, Array]:
-        return distinct_profiles(evidence, self.model.vocabulary, self.forbidden, everyone)
+        vocabulary = self.model.vocabulary
+        return distinct_profiles(evidence, vocabulary, self._taxonomy, self.ontology, everyone)
 
     def _tasks(self, profiles: Evidence, size: int) -> list[slice]:
         edges = [0, *(np.flatnonzero(np.diff(profiles.status)) + 1), len(profiles)]

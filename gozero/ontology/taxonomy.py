@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
@@ -23,6 +23,8 @@ from gozero.ontology.taxon_tree import TAXON_TREE, read_tree
 logger = logging.getLogger(__name__)
 
 _ROOT = 1
+# Far more than any real lineage has. It ends a climb that goes in circles.
+_DEEPEST = 200
 # NCBI's bins for metagenomes, synthetic constructs and the unidentified. They are beside cellular
 # organisms in the tree, yet their proteins may come from any organism.
 _NOT_ORGANISMS = frozenset({12908, 28384, 2787823, 2787854})
@@ -76,6 +78,27 @@ class Taxonomy:
             lineage.append(parents[row])
         return lineage
 
+    def representatives(self, taxa: Array, landmarks: Iterable[int]) -> Array:
+        """For each of `taxa`, the first with the same `landmarks` in its lineage, and the same bans.
+
+        Some that are alike may stay apart. A million species take no loop over them.
+        """
+        index = self._index
+        marks = np.array([*landmarks, *_NOT_ORGANISMS, *index.naming, *index.below])
+        known, parents, merged = self._look_up(taxa)
+        current = np.where(merged, parents, taxa).astype(np.int64)
+        stops, climbing = current.copy(), np.arange(len(taxa))
+        for _ in range(_DEEPEST):
+            if not len(climbing := climbing[~np.isin(stops[climbing], marks)]):
+                break
+            parents = self._look_up(stops[climbing])[1]
+            stops[climbing], climbing = parents, climbing[parents != stops[climbing]]
+        keys = np.where(
+            known | np.isin(taxa, marks), 4 * stops + 2 * (stops == current) + known, -1
+        )
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return np.asarray(taxa[first[inverse]])
+
     def forbidden(self, taxon: int, ontology: Ontology) -> Array:
         """A read-only mask of the terms that cannot occur in `taxon`, descendants included."""
         return self._over(ontology).inherited(self.violated(taxon))
@@ -127,6 +150,16 @@ class Taxonomy:
     @cached_property
     def _columns(self) -> list[memoryview]:
         return [memoryview(column.to_numpy()) for column in self.tree.columns]
+
+    def _look_up(self, taxa: Array) -> tuple[Array, Array, Array]:
+        """Whether each is known, its parent or else itself, and whether it was merged into that."""
+        ids, parents, merged = map(np.asarray, self._columns)
+        rows = np.searchsorted(ids, taxa.astype(ids.dtype))
+        known = rows < len(ids)
+        known[known] = ids[rows[known]] == taxa[known]
+        found = known, taxa.copy(), known.copy()
+        found[1][known], found[2][known] = parents[rows[known]], merged[rows[known]]
+        return found
 
     def _row(self, taxon: int) -> int | None:
         taxa = self._columns[0]

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +13,8 @@ from gozero.errors import GozeroError
 from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.document import Document, Term
 from gozero.ontology.expressions import Some, SubClassOf
+from gozero.ontology.taxon_constraints import TAXON_CONSTRAINTS
+from gozero.ontology.taxon_tree import TAXON_TREE
 from gozero.ontology.taxonomy import Taxonomy
 
 BACTERIA, ARCHAEA, EUKARYOTES, COLI, ANIMALS, HUMAN, YEAST = 2, 2157, 2759, 562, 33208, 9606, 4932
@@ -310,3 +313,32 @@ def test_real_constraints(data, go):
     assert {taxon: taxonomy.forbidden(taxon, go)[terms].tolist() for taxon in expected} == expected
     flower_and_heart = go.resolve(["GO:0009908", "GO:0007507"])
     assert taxonomy.forbidden(3702, go)[flower_and_heart].tolist() == [False, True]
+
+
+@given(st.integers(0, 40), st.integers(0, 4), st.integers(0, 4), st.integers(0, 999))
+def test_a_representative_has_the_same_landmarks_and_bans(size, landmarks, constraints, seed):
+    rng = np.random.default_rng(seed)
+    taxa = np.r_[np.arange(size + 5), 12908]  # Some are not in the tree.
+    ids = np.r_[np.arange(1, size + 1), 12908][: size + (size > 0)]
+    parents = np.where(rng.random(len(ids)) < 0.1, rng.choice(taxa[1:], len(ids)), ids // 2)
+    columns = [ids, np.where(ids == 1, 1, parents), (ids > 1) & (rng.random(len(ids)) < 0.1)]
+    rules = [
+        {"term": "GO:1", "only": rng.random() < 0.5, "taxa": rng.choice(taxa[1:], 2)}
+        for _ in range(constraints)
+    ]
+    tree = pa.table(columns, schema=TAXON_TREE)
+    taxonomy = Taxonomy(tree, pa.Table.from_pylist(rules, TAXON_CONSTRAINTS))
+    marks = set(rng.choice(taxa[1:], landmarks).tolist())
+
+    def described(taxon):
+        return marks & set(taxonomy.lineage(taxon)), taxonomy.violated(taxon).tolist()
+
+    found = taxonomy.representatives(taxa, marks).tolist()
+    assert list(map(described, found)) == list(map(described, taxa.tolist()))
+
+
+def test_species_that_nothing_names_share_a_representative():
+    ids = np.arange(1, 1000)
+    tree = pa.table([ids, np.maximum(ids // 2, 1), ids < 0], schema=TAXON_TREE)
+    taxa = np.arange(500, 2000)
+    assert len(set(Taxonomy(tree).representatives(taxa, [2]))) == 3
