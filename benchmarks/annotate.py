@@ -1,10 +1,12 @@
 """`gozero annotate` as a whole process, file in to store out, against the dense networks alone.
 
 A distinct input is a real protein's species and domains, plus one domain of another protein. The
-redundant inputs draw from a million of those by Zipf's law, with an exponent of 1.
+redundant inputs draw from a million of those by Zipf's law, with an exponent of 1. For many
+species, made-up ones are hung at random in the part of NCBI's tree that GO's constraints name.
 """
 
 import argparse
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -17,30 +19,37 @@ from benchmarks.measure import GOZERO, data, measure, print_table, scratch
 from gozero.arrays import incidence, matrix_to_lists
 from gozero.dataset import Dataset
 from gozero.model import Model
+from gozero.ontology import taxon_conflicts
+from gozero.ontology.taxonomy import Taxonomy
 from gozero.store import Store
 
 POOL = 1_000_000
+SPECIES = 100_000
+CELLULAR = 131567
+TSV = csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out the redundant inputs")
+    parser.add_argument("--quick", action="store_true", help="only the first three inputs")
     quick = parser.parse_args().quick
     dataset, model = accuracy.dataset("full"), accuracy.model("full")
     proteome = "--taxon", 83333, data("proteomes/ecoli_k12.interproscan.tsv.gz")
+    distinct = synthetic(dataset, model, 500_000, redundant=False)
     jobs: dict[str, tuple[object, ...]] = {
-        "E. coli, InterProScan": proteome,
-        "E. coli, FASTA": (data("proteomes/ecoli_k12.faa.gz"),),
-        "500,000 distinct": (synthetic(dataset, model, 500_000, redundant=False),),
+        "E. coli, InterProScan": (model.path, *proteome),
+        "E. coli, FASTA": (model.path, data("proteomes/ecoli_k12.faa.gz")),
+        "500,000 distinct": (model.path, distinct),
     }
-    for count in () if quick else (1_000_000, 10_000_000):
-        jobs[f"{count:,} redundant"] = (synthetic(dataset, model, count, redundant=True),)
+    if not quick:
+        jobs[f"the same, of {SPECIES:,} species"] = of_many_species(model, distinct)
+        for count in (1_000_000, 10_000_000):
+            inputs = synthetic(dataset, model, count, redundant=True)
+            jobs[f"{count:,} redundant"] = model.path, inputs
     baseline, rows = dense_paper.scoring_rate(dataset), []
     for name, arguments in jobs.items():
         output = scratch("annotate") / "store"
-        run = measure(
-            *GOZERO, "annotate", *arguments, "--model", model.path, "-o", output, "--overwrite"
-        )
+        run = measure(*GOZERO, "annotate", "--model", *arguments, "-o", output, "--overwrite")
         counts = Store.open(output).manifest["counts"]
         rate = counts["proteins"] / run.seconds
         size = sum(file.stat().st_size for file in output.rglob("*") if file.is_file())
@@ -61,9 +70,27 @@ def synthetic(dataset: Dataset, model: Model, count: int, *, redundant: bool) ->
             rows = rng.choice(POOL, count, p=weights / weights.sum())
         ids = pc.binary_join_element_wise("X", pa.array(rng.permutation(count)).cast("string"), "")
         table = distinct_inputs(dataset, model).take(rows).add_column(0, "Entry", ids)
-        style = csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none")
-        csv.write_csv(table, path, style)
+        csv.write_csv(table, path, TSV)
     return path
+
+
+def of_many_species(model: Model, proteins: Path) -> tuple[Path, Path]:
+    """The model with a taxonomy and taxon constraints, and the proteins with species from it."""
+    folder, path = scratch("annotate") / "model", scratch("annotate") / "species.tsv"
+    constraints = [str(data(f"taxon/{kind}_in_taxon.tsv")) for kind in ("never", "only")]
+    real = Taxonomy.read(str(data("taxon/ncbitaxon_import.obo")), constraints)
+    real = taxon_conflicts.with_itself(real, model.ontology).taxonomy
+    organisms = [t for t in real.tree["taxon"].to_pylist() if CELLULAR in real.lineage(t)]
+    rng, species = np.random.default_rng(0), 10**8 + np.arange(SPECIES)
+    added = [species, rng.choice(organisms, SPECIES), np.zeros(SPECIES, bool)]
+    tree = pa.concat_tables([real.tree, pa.table(added, schema=real.tree.schema)])
+    shutil.copytree(model.path, folder, dirs_exist_ok=True)
+    Taxonomy(tree, real.constraints).save(str(folder))
+    table = csv.read_csv(proteins, parse_options=csv.ParseOptions(delimiter="\t"))
+    csv.write_csv(
+        table.set_column(1, "Organism (ID)", [rng.choice(species, len(table))]), path, TSV
+    )
+    return folder, path
 
 
 def distinct_inputs(dataset: Dataset, model: Model) -> pa.Table:

@@ -24,7 +24,7 @@ from gozero.model.logits import Logits, Transferred
 from gozero.model.profiles import distinct_profiles
 from gozero.model.propagation import Propagator
 from gozero.model.saved import SavedModel
-from gozero.model.screen import Classes, Screen
+from gozero.model.screen import SAMPLE, Classes, Screen, pays
 from gozero.model.selection import Wanted, select, slot_terms
 from gozero.model.threads import MOST_AT_ONCE, side_by_side
 from gozero.ontology import Ontology, taxon_conflicts
@@ -33,23 +33,15 @@ from gozero.ontology.hierarchy import Hierarchy
 from gozero.ontology.taxonomy import Taxonomy
 from gozero.schemas import Status
 
-
 # The proteins of one matrix product. On a CPU, it stays in the cache.
 _CPU_TILE = 192
 _GPU_TILE = 8192
 # The limits of one thread's task. Its rows become one block of a store.
-_SMALLEST_TASK = 16
+_SMALLEST_TASK = 128
 _TASK_PROTEINS = 8192
 _TASK_ROWS = 2_000_000
 _DENSE_CELLS = 50_000_000
-# Fewer proteins or classes would not repay the making of a screen.
-_SCREENED_PROTEINS = 16384
-_SCREENED_CLASSES = 4096
-_SAMPLE = 1024
-# Past these, a screen would rule out little.
-_LOWEST_SCREENED_SCORE = 0.01
-_MOST_SCREENED_ZERO_SHOT = 50
-# Transferred labels are blended with every logit.
+# With any other status, transferred labels are blended with every logit.
 _SCREENED = STATUSES.index(Status.DOMAINS)
 _DENSE_PROTEINS = 1024
 _ROUNDS_TO_ONE = 0.9995
@@ -164,19 +156,11 @@ class Scorer:
 
     def _screen(self, profiles: Evidence) -> Screen | None:
         """Where one pays. Its bounds are close only for merged members, which are whitened."""
-        network, config = self.model.manifest["network"], self.config
-        rows = np.flatnonzero(profiles.status == _SCREENED)
-        if not (
-            network
-            and network["members"] > 1
-            and self.device.type == "cpu"
-            and len(rows) >= _SCREENED_PROTEINS
-            and self._kept.trained >= _SCREENED_CLASSES
-            and config.min_score >= _LOWEST_SCREENED_SCORE
-            and config.zero_shot <= _MOST_SCREENED_ZERO_SHOT
-        ):
+        network, rows = self.model.manifest["network"], np.flatnonzero(profiles.status == _SCREENED)
+        suits = network and network["members"] > 1 and self.device.type == "cpu"
+        if not (suits and pays(len(rows), self._kept)):
             return None
-        sample = profiles[rows[:: -(-len(rows) // _SAMPLE)]]
+        sample = profiles[rows[:: -(-len(rows) // SAMPLE)]]
         return Screen(self._grouped, self._kept, self._logits(sample, self._slot_terms))
 
     def _calibration(self, status: int) -> Calibration:

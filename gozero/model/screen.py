@@ -17,6 +17,13 @@ from gozero.model.indexing import where
 from gozero.model.logits import Cells, Logits
 from gozero.model.selection import Wanted, select
 
+SAMPLE = 1024
+# Fewer would not repay the making of a screen.
+_FEWEST_PROTEINS = 16384
+_FEWEST_CLASSES = 4096
+# Past these, it would rule out little. The cut-off is a score of 0.01.
+_LOWEST_CUT_OFF = -4.6
+_MOST_ZERO_SHOT = 50
 # The largest classes, which most proteins need anyway.
 _COMMON = 1024
 # The share of the sample's cells that each of the two searches may miss.
@@ -24,6 +31,11 @@ _MISSED = 1e-4
 _LEAST_MARGIN = 3.0
 # The share of proteins whose search for zero-shot terms may start too high, and be done again.
 _SEARCHED_AGAIN = 0.03
+
+
+def pays(proteins: int, wanted: Wanted) -> bool:
+    large = proteins >= _FEWEST_PROTEINS and wanted.trained >= _FEWEST_CLASSES
+    return large and wanted.cut_off >= _LOWEST_CUT_OFF and wanted.zero_shot <= _MOST_ZERO_SHOT
 
 
 class Classes(NamedTuple):

@@ -79,7 +79,7 @@ class Taxonomy:
         return lineage
 
     def representatives(self, taxa: Array, landmarks: Iterable[int]) -> Array:
-        """For each of `taxa`, the first with the same `landmarks` in its lineage, and the same bans.
+        """For each of `taxa`, the first with the same bans and the same `landmarks` above it.
 
         Some that are alike may stay apart. A million species take no loop over them.
         """

@@ -7,7 +7,7 @@ import pytest
 import gozero
 from gozero.config.scoring import ScoringConfig
 from gozero.evaluation import Truth, measure_scores
-from gozero.model import Scorer, scorer
+from gozero.model import Scorer, screen
 from tests.toy import train_in_process
 
 pytestmark = pytest.mark.real_data
@@ -40,9 +40,9 @@ def stored(dataset, model):
 
 
 def test_it_learns_and_screening_keeps_its_rows_and_its_fmax(trained, monkeypatch):
-    monkeypatch.setattr(scorer, "_SCREENED_PROTEINS", 1)
+    monkeypatch.setattr(screen, "_FEWEST_PROTEINS", 1)
     screened, fmax = stored(*trained)
-    monkeypatch.setattr(scorer, "_SCREENED_PROTEINS", 10**9)
+    monkeypatch.setattr(screen, "_FEWEST_PROTEINS", 10**9)
     exact, exact_fmax = stored(*trained)
     same = np.isclose(screened[exact > 0], exact[exact > 0], rtol=0.1, atol=0)
     assert same.mean() > 0.999

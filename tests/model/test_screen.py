@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.nn import functional
 
 from gozero.config.scoring import ScoringConfig
-from gozero.model import Scorer, groups, scorer
+from gozero.model import Scorer, groups, scorer, screen
 from gozero.model.classes import NEVER
 from gozero.model.logits import Logits
 from gozero.model.screen import Classes, Screen
@@ -64,11 +64,11 @@ def rows(toy_model, toy_dataset):
 def test_only_a_large_input_is_screened_and_it_keeps_its_rows(rows, monkeypatch, settings):
     screens = []
     monkeypatch.setattr(scorer, "Screen", lambda *given: screens.append(1) or Screen(*given))
-    monkeypatch.setattr(scorer, "_SCREENED_CLASSES", 1)
+    monkeypatch.setattr(screen, "_FEWEST_CLASSES", 1)
     monkeypatch.setattr(groups, "_SIZE", 4)
     exact = rows(**settings)
     assert not screens
-    monkeypatch.setattr(scorer, "_SCREENED_PROTEINS", 1)
+    monkeypatch.setattr(screen, "_FEWEST_PROTEINS", 1)
     screened = rows(**settings)
     assert np.mean([abs(screened.get(row, 9) - exact[row]) < 1.1e-3 for row in exact]) > 0.999
     assert screens
