@@ -7,6 +7,8 @@ species, made-up ones are hung at random in the part of NCBI's tree that GO's co
 
 import argparse
 import shutil
+import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +19,16 @@ from pyarrow import csv
 from benchmarks import accuracy, dense_paper
 from benchmarks.measure import GOZERO, data, measure, print_table, scratch
 from gozero.arrays import incidence, matrix_to_lists
+from gozero.config.annotate import AnnotateConfig
+from gozero.config.scoring import ScoringConfig
 from gozero.dataset import Dataset
 from gozero.model import Model
 from gozero.ontology import taxon_conflicts
 from gozero.ontology.taxonomy import Taxonomy
+from gozero.parallel import in_parallel
+from gozero.pipelines.annotation.shards import Shards
+from gozero.pipelines.annotation.survey import Survey
+from gozero.readers import read_proteins
 from gozero.store import Store
 
 POOL = 1_000_000
@@ -59,6 +67,18 @@ def main() -> None:
     print(f"The baseline scores {baseline:.0f} proteins/s.\n")
     header = ["input", "seconds", "proteins/s", "ratio", "peak GB", "rows a protein", "store, MB"]
     print_table(header, rows)
+    if not quick:
+        print_table(["reading, seconds", "CPU seconds", "in one thread"], [reading(model, inputs)])
+
+
+def reading(model: Model, path: Path) -> list[str]:
+    """From a file to its shards. The calling thread's share is what more cores cannot shorten."""
+    clocks = time.perf_counter, time.process_time, time.thread_time
+    survey, starts = Survey(model, ScoringConfig()), [clock() for clock in clocks]
+    with tempfile.TemporaryFile() as spill:
+        batches = in_parallel(survey.add, read_proteins([str(path)]))
+        Shards(batches, AnnotateConfig.shard_size, spill)
+    return [f"{clock() - start:.1f}" for clock, start in zip(clocks, starts, strict=True)]
 
 
 def synthetic(dataset: Dataset, model: Model, count: int, *, redundant: bool) -> Path:

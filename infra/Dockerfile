@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f infra/Dockerfile -t gozero:0.2.0 .
+# From the repository's root: docker build -f infra/Dockerfile -t gozero:0.2.1 .
 FROM python:3.11-slim-bookworm
 
 # KubeRay's health probes call wget.

@@ -20,7 +20,7 @@ spec:
           securityContext: {runAsNonRoot: true, runAsUser: 1000}
           containers:
             - name: gozero
-              image: gozero:0.2.0
+              image: gozero:0.2.1
               command: [gozero, run, /opt/gozero/jobs/retrain.yaml]
               # Without it, the results would stay in the pod, and be lost.
               env:

@@ -20,7 +20,7 @@ spec:
           securityContext: &unprivileged {runAsNonRoot: true, runAsUser: 1000}
           containers:
             - name: head
-              image: gozero:0.2.0
+              image: gozero:0.2.1
               env:
                 - {name: GOZERO_DEVICE, value: cuda}
                 - {name: GOZERO_ROOT, valueFrom: {secretKeyRef: {name: gozero, key: GOZERO_ROOT}}}
@@ -39,7 +39,7 @@ spec:
             securityContext: *unprivileged
             containers:
               - name: worker
-                image: gozero:0.2.0
+                image: gozero:0.2.1
                 envFrom: [{secretRef: {name: gozero}}]
                 resources:
                   requests: {cpu: "4", memory: 16Gi}

@@ -9,6 +9,10 @@ from gozero.arrays import Array
 from gozero.model.logits import Cells, Logits
 
 _SIZE = 40
+# The share of classes that fit their groups worst. There, even a high score could pass unseen, so
+# they get small groups of their own.
+_STRAYS = 0.05
+_STRAYS_SIZE = 4
 _CLUSTER_ROUNDS = 5
 _BOUND_ROUNDS = 12
 # The margin that bounds are shaped for, in standard deviations of what they leave out.
@@ -24,8 +28,7 @@ class Groups:
     """A protein's `floor` is the lowest logit that is wanted of it."""
 
     def __init__(self, head: Tensor, slots: Tensor) -> None:
-        units = functional.normalize(head[slots, :-1])
-        labels, order = _k_means(units, -(-len(slots) // _SIZE)).sort(stable=True)
+        labels, order = _clusters(functional.normalize(head[slots, :-1])).sort(stable=True)
         slots, self._sizes = slots[order], labels.bincount()
         self.labels = labels.new_full((len(head),), -1).index_put_((slots,), labels)
         self._slots, self._firsts = slots.numpy(), (self._sizes.cumsum(0) - self._sizes).numpy()
@@ -75,13 +78,22 @@ def _extended(logits: Logits, floors: Tensor, margin: float) -> Tensor:
     return torch.column_stack([logits.vectors, margin * spread, -floors])
 
 
-def _k_means(units: Tensor, count: int) -> Tensor:
+def _clusters(units: Tensor) -> Tensor:
+    labels = _k_means(units, _SIZE)
+    fit = torch.linalg.vecdot(units, functional.normalize(_sums(units, labels))[labels])
+    if len(strays := fit.argsort(stable=True)[: int(_STRAYS * len(fit))]):
+        labels[strays] = labels.max() + 1 + _k_means(units[strays], _STRAYS_SIZE)
+    return labels.unique(return_inverse=True)[1]
+
+
+def _k_means(units: Tensor, size: int) -> Tensor:
+    count = -(-len(units) // size)
     centres = units[torch.randperm(len(units), generator=torch.Generator().manual_seed(0))[:count]]
     for _ in range(_CLUSTER_ROUNDS):
         nearest = [(rows @ centres.T).numpy().argmax(axis=1) for rows in units.split(1024)]
         labels = torch.from_numpy(np.concatenate(nearest))
         centres = functional.normalize(_sums(units, labels))
-    return labels.unique(return_inverse=True)[1]
+    return labels
 
 
 def _bounds(head: Tensor, labels: Tensor) -> Tensor:

@@ -118,7 +118,7 @@ class _Trainer:
 
     def validate(self) -> float:
         @torch.no_grad()
-        def loss(member: Member) -> float:
+        def loss(member: Any) -> float:
             rng = np.random.default_rng(0)
             starts = range(0, len(self.valid), _VALIDATION_BATCH)
             batches = (self.valid[start : start + _VALIDATION_BATCH] for start in starts)

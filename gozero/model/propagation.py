@@ -118,7 +118,7 @@ class Propagator:
         last[:-1] = (cells[1:] ^ cells[:-1]).bitwise_right_shift_(_PROTEIN)
         cells[1:] |= ~last[:-1]
         cells = pick(cells, where(last))
-        # Any other has its own score already, or one that is higher.
+        # Any other was chosen with its own score, or has been reached by one over the cut-off.
         low = cells.int()
         unsure = where((low < cut_off) & (low & 1).bool())
         if len(unsure):

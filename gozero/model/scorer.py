@@ -1,6 +1,6 @@
 """Scores proteins against every term of an ontology."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from functools import cached_property, partial
 from itertools import pairwise
 
@@ -26,25 +26,28 @@ from gozero.model.propagation import Propagator
 from gozero.model.saved import SavedModel
 from gozero.model.screen import SAMPLE, Classes, Screen, pays
 from gozero.model.selection import Wanted, select, slot_terms
-from gozero.model.threads import MOST_AT_ONCE, side_by_side
+from gozero.model.threads import at_once, side_by_side
 from gozero.ontology import Ontology, taxon_conflicts
 from gozero.ontology.definitions import with_classes
 from gozero.ontology.hierarchy import Hierarchy
 from gozero.ontology.taxonomy import Taxonomy
 from gozero.schemas import Status
 
+Tables = Generator[pa.Table, None, None]
+
 # The proteins of one matrix product. On a CPU, it stays in the cache.
 _CPU_TILE = 192
 _GPU_TILE = 8192
-# The limits of one thread's task. Its rows become one block of a store.
+# The limits of one thread's task. Its rows are estimated, and about fill a block of a store.
 _SMALLEST_TASK = 128
 _TASK_PROTEINS = 8192
 _TASK_ROWS = 2_000_000
 _DENSE_CELLS = 50_000_000
-# With any other status, transferred labels are blended with every logit.
-_SCREENED = STATUSES.index(Status.DOMAINS)
 _DENSE_PROTEINS = 1024
+
 _ROUNDS_TO_ONE = 0.9995
+# The one status that never has transferred labels, which a screen knows nothing of.
+_SCREENED = STATUSES.index(Status.DOMAINS)
 
 
 class Scorer:
@@ -72,7 +75,7 @@ class Scorer:
         self._kept = Wanted(int(np.count_nonzero(self.train_count)), cut_off, config.zero_shot)
         self._heads: dict[tuple[int, bytes], Tensor] = {}
 
-    def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Iterator[pa.Table]]:
+    def annotate(self, proteins: pa.Table) -> tuple[pa.Table, Tables]:
         """`schemas.SCORED_PROTEINS`, and tables of `schemas.SCORES` for their profiles."""
         evidence = gather(self.model, self.config, proteins, self.search)
         profile, tables = self.select(evidence)
@@ -87,7 +90,7 @@ class Scorer:
         ]
         return pa.table(columns, schema=schemas.SCORED_PROTEINS), tables
 
-    def select(self, evidence: Evidence) -> tuple[Array, Iterator[pa.Table]]:
+    def select(self, evidence: Evidence) -> tuple[Array, Tables]:
         """Each protein's profile, or -1, and the rows that are kept for the profiles."""
         profiles, profile = self._profiles(evidence, everyone=bool(self.config.terms))
         return profile, self._tables(profiles)
@@ -172,13 +175,18 @@ class Scorer:
         return distinct_profiles(evidence, vocabulary, self._taxonomy, self.ontology, everyone)
 
     def _tasks(self, profiles: Evidence, size: int) -> list[slice]:
-        edges = [0, *(np.flatnonzero(np.diff(profiles.status)) + 1), len(profiles)]
-        return [slice(i, min(i + size, b)) for a, b in pairwise(edges) for i in range(a, b, size)]
+        """Each has one status. None can be interrupted, so a language model gets small ones."""
+        edges = [0, *(np.flatnonzero(np.diff(profiles.status)) + 1).tolist(), len(profiles)]
+        slow, tasks = (self.model.manifest["network"] or {}).get("language_model"), []
+        for a, b in pairwise(edges):
+            read = profiles.sequences[a:b].null_count < b - a
+            step = min(size, _SMALLEST_TASK) if slow and read else size
+            tasks += [slice(start, min(start + step, b)) for start in range(a, b, step)]
+        return tasks
 
-    def _tables(self, profiles: Evidence) -> Iterator[pa.Table]:
+    def _tables(self, profiles: Evidence) -> Tables:
         """The next tables are scored while the caller writes these."""
-        threads = min(torch.get_num_threads(), MOST_AT_ONCE)
-        size = min(self._task_size, max(_SMALLEST_TASK, -(-len(profiles) // threads)))
+        size = min(self._task_size, max(_SMALLEST_TASK, -(-len(profiles) // at_once())))
         score = self._wanted_rows if self.config.terms else self._kept_rows
         tasks = self._tasks(profiles, size)
         for row in np.unique(profiles.status, return_index=True)[1] if len(tasks) > 1 else ():

@@ -27,7 +27,7 @@ class Wanted(NamedTuple):
 
 
 def slot_terms(train_count: Array) -> Array:
-    """The term of each slot, from the largest. The last are padded to whole blocks, with -1."""
+    """The term of each slot, largest first. The never-annotated fill whole blocks, with -1s."""
     padding = -np.count_nonzero(train_count == 0) % _BLOCK**_LEVELS
     return np.pad(np.argsort(-train_count, kind="stable"), (0, padding), constant_values=-1)
 

@@ -7,7 +7,7 @@ import pytest
 import gozero
 from gozero.config.scoring import ScoringConfig
 from gozero.evaluation import Truth, measure_scores
-from gozero.model import Scorer, screen
+from gozero.model import Scorer, scorer, screen
 from tests.toy import train_in_process
 
 pytestmark = pytest.mark.real_data
@@ -48,3 +48,20 @@ def test_it_learns_and_screening_keeps_its_rows_and_its_fmax(trained, monkeypatc
     assert same.mean() > 0.999
     assert np.abs(fmax - exact_fmax).max() < 0.001
     assert (fmax > [0.62, 0.42, 0.66]).all()
+
+
+def test_a_large_input_keeps_its_rows_far_beyond_the_sample(trained, monkeypatch):
+    dataset, model = trained
+
+    def rows():
+        _, tables = Scorer(model, ScoringConfig(evidence="domains")).annotate(dataset.read("train"))
+        return pa.concat_tables(tables)
+
+    screened = rows()
+    monkeypatch.setattr(scorer, "pays", lambda *_: False)
+    exact = rows()
+    both = exact.join(screened, ["profile", "term"], join_type="inner", right_suffix="_screened")
+    same = np.isclose(both["score"], both["score_screened"], rtol=0.1, atol=0)
+    assert 0.999 < same.sum() / max(len(exact), len(screened)) < 1
+    lost = exact.join(screened, ["profile", "term"], join_type="left anti")
+    assert np.count_nonzero(np.asarray(lost["score"]) >= 0.3) < 1e-5 * len(exact)

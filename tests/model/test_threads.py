@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 import threading
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 
+from gozero.model import threads
 from gozero.model.threads import side_by_side
 
 
@@ -53,3 +55,21 @@ with multiprocessing.get_context("fork").Pool(1) as pool:
 
 def test_a_forked_process_gets_threads_of_its_own():
     assert subprocess.check_output([sys.executable, "-c", FORK], text=True) == "10\n"
+
+
+def test_no_thread_waits_for_one_that_could_not_start(six_cores, monkeypatch):
+    started, start = [], threading.Thread.start
+
+    def start_one(thread):
+        if started:
+            raise RuntimeError("can't start new thread")
+        started.append(thread)
+        start(thread)
+
+    threads._shared_pool.cache_clear()
+    monkeypatch.setattr(threading.Thread, "start", start_one)
+    with pytest.raises(RuntimeError):
+        side_by_side(abs, range(4))
+    gc.collect()
+    started[0].join(60)
+    assert not started[0].is_alive()

@@ -4,6 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import closing
 from functools import partial
 from threading import Event
 from typing import Any
@@ -89,7 +90,8 @@ def _score_shard(scorer: Scorer, proteins: pa.Table, folder: str, shard: int) ->
     scored, tables = scorer.annotate(proteins)
 
     def finish(stopped: Event) -> None:
-        store.write_shard(folder, shard, scored, _until(stopped, tables))
+        with closing(tables):  # Takes back the work that has been queued.
+            store.write_shard(folder, shard, scored, _until(stopped, tables))
 
     return finish
 
