@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gozero.model.classes import NEVER
 from gozero.model.groups import Groups
-from gozero.model.indexing import where
+from gozero.model.indexing import at_least, where
 from gozero.model.logits import Cells, Logits
 from gozero.model.selection import Wanted, select
 
@@ -21,14 +21,19 @@ SAMPLE = 1024
 # Fewer would not repay the making of a screen.
 _FEWEST_PROTEINS = 16384
 _FEWEST_CLASSES = 4096
-# Past these, it would rule out little. The cut-off is a score of 0.01.
-_LOWEST_CUT_OFF = -4.6
+# Past these, it would rule out little. The cut-off is a score of 0.02.
+_LOWEST_CUT_OFF = -3.9
 _MOST_ZERO_SHOT = 50
+# Bounds fail most just over the floor, so it stays at a score of 0.05 when the cut-off is higher.
+_HIGHEST_FLOOR = -2.944
 # The largest classes, which most proteins need anyway.
 _COMMON = 1024
-# The share of the sample's cells that each of the two searches may miss.
+# What each of the two searches may miss of the sample, as a share of the cells that are kept.
 _MISSED = 1e-4
 _LEAST_MARGIN = 3.0
+# A search that finds fewer cells in the sample cannot be judged by them, and gets a wide margin.
+_FEWEST_CELLS = 5000
+_WIDE_MARGIN = 5.5
 # The share of proteins whose search for zero-shot terms may start too high, and be done again.
 _SEARCHED_AGAIN = 0.03
 
@@ -54,18 +59,22 @@ class Classes(NamedTuple):
 class Screen:
     def __init__(self, classes: Classes, wanted: Wanted, sample: Logits) -> None:
         self._classes, self._wanted, self._offset = classes, wanted, 0.0
-        cells = Cells(*map(torch.cat, zip(*select(sample, wanted), strict=True)))
+        self._floor = min(wanted.cut_off, _HIGHEST_FLOOR)
+        parts = select(sample, wanted._replace(cut_off=self._floor))
+        cells = Cells(*map(torch.cat, zip(*parts, strict=True)))
         if classes.zero_shot and wanted.zero_shot:
             unseen = cells.take(where(cells.slot >= wanted.trained))
-            lowest = torch.full((len(sample),), wanted.cut_off)
+            lowest = torch.full((len(sample),), self._floor)
             lowest.scatter_reduce_(0, unseen.protein, unseen.logit, "amin")
             errors = lowest - classes.zero_shot.guess(sample, wanted.zero_shot)
             self._offset = float(errors.quantile(_SEARCHED_AGAIN))
+        kept = len(at_least(cells.logit, wanted.cut_off)) + wanted.zero_shot * len(sample)
         self._searches = []
         for groups in filter(None, (classes.rare, classes.zero_shot)):
             margins = groups.margins(sample, self._floors(groups, sample), cells)
-            needed = margins.sort(descending=True).values[int(_MISSED * len(cells.slot)) :]
-            self._searches.append((groups, max([_LEAST_MARGIN, *(needed[:1] * 1.001).tolist()])))
+            needed = margins.sort(descending=True).values[int(_MISSED * kept) :]
+            least = _LEAST_MARGIN if len(margins) >= _FEWEST_CELLS else _WIDE_MARGIN
+            self._searches.append((groups, max([least, *(needed[:1] * 1.001).tolist()])))
 
     def select(self, logits: Logits) -> Iterator[Cells]:
         common = self._classes.common
@@ -73,13 +82,15 @@ class Screen:
         yield from select(everyone, self._wanted._replace(trained=common))
         for groups, margin in self._searches:
             found = groups.search(logits, self._floors(groups, logits), margin)
-            yield from self._best(logits, found) if groups is self._classes.zero_shot else [found]
+            if groups is self._classes.zero_shot:
+                yield from self._best(logits, found)
+            else:
+                yield found.take(at_least(found.logit, self._wanted.cut_off))
 
     def _floors(self, groups: Groups, logits: Logits) -> Tensor:
-        _, cut_off, count = self._wanted
-        if groups is self._classes.zero_shot and count:
-            return (groups.guess(logits, count) + self._offset).clamp_(max=cut_off)
-        return torch.full((len(logits),), cut_off)
+        if groups is self._classes.zero_shot and (count := self._wanted.zero_shot):
+            return (groups.guess(logits, count) + self._offset).clamp_(max=self._floor)
+        return torch.full((len(logits),), self._floor)
 
     def _best(self, logits: Logits, found: Cells) -> Iterator[Cells]:
         """Of the zero-shot cells that were found. A protein with too few is searched in full."""

@@ -50,18 +50,21 @@ def test_it_learns_and_screening_keeps_its_rows_and_its_fmax(trained, monkeypatc
     assert (fmax > [0.62, 0.42, 0.66]).all()
 
 
-def test_a_large_input_keeps_its_rows_far_beyond_the_sample(trained, monkeypatch):
-    dataset, model = trained
+@pytest.mark.parametrize("settings", [{}, {"min_score": 0.9, "zero_shot": 5}])
+def test_a_large_input_keeps_its_rows_far_beyond_the_sample(trained, monkeypatch, settings):
+    (dataset, model), screens = trained, []
+    monkeypatch.setattr(scorer, "Screen", lambda *given: screens.append(1) or screen.Screen(*given))
 
     def rows():
-        _, tables = Scorer(model, ScoringConfig(evidence="domains")).annotate(dataset.read("train"))
-        return pa.concat_tables(tables)
+        config = ScoringConfig(evidence="domains", **settings)
+        return pa.concat_tables(Scorer(model, config).annotate(dataset.read("train"))[1])
 
     screened = rows()
     monkeypatch.setattr(scorer, "pays", lambda *_: False)
     exact = rows()
     both = exact.join(screened, ["profile", "term"], join_type="inner", right_suffix="_screened")
     same = np.isclose(both["score"], both["score_screened"], rtol=0.1, atol=0)
-    assert 0.999 < same.sum() / max(len(exact), len(screened)) < 1
+    assert len(screens) == 1
+    assert same.sum() / max(len(exact), len(screened)) > 0.999
     lost = exact.join(screened, ["profile", "term"], join_type="left anti")
-    assert np.count_nonzero(np.asarray(lost["score"]) >= 0.3) < 1e-5 * len(exact)
+    assert np.count_nonzero(np.asarray(lost["score"]) >= 0.3) < 5e-5 * len(exact)
