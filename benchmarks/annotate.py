@@ -33,6 +33,7 @@ from gozero.store import Store
 
 POOL = 1_000_000
 SPECIES = 100_000
+ON_ONE_CORE = "the same, on one core"
 CELLULAR = 131567
 TSV = csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none")
 
@@ -50,6 +51,9 @@ def main() -> None:
         "500,000 distinct": (model.path, distinct),
     }
     if not quick:
+        jobs[ON_ONE_CORE] = model.path, distinct
+        on_ray = "--engine", "ray", "--shard-size", 125_000
+        jobs["the same, on Ray in four shards"] = model.path, distinct, *on_ray
         jobs[f"the same, of {SPECIES:,} species"] = of_many_species(model, distinct)
         for count in (1_000_000, 10_000_000):
             inputs = synthetic(dataset, model, count, redundant=True)
@@ -57,7 +61,8 @@ def main() -> None:
     baseline, rows = dense_paper.scoring_rate(dataset), []
     for name, arguments in jobs.items():
         output = scratch("annotate") / "store"
-        run = measure(*GOZERO, "annotate", "--model", *arguments, "-o", output, "--overwrite")
+        command = ("taskset", "--cpu-list", "0", *GOZERO) if name == ON_ONE_CORE else GOZERO
+        run = measure(*command, "annotate", "--model", *arguments, "-o", output, "--overwrite")
         counts = Store.open(output).manifest["counts"]
         rate = counts["proteins"] / run.seconds
         size = sum(file.stat().st_size for file in output.rglob("*") if file.is_file())
