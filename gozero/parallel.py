@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import pyarrow as pa
@@ -20,8 +21,24 @@ def in_parallel(function: Callable[[_Item], _Result], items: Iterable[_Item]) ->
     if threads == 1:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with generator_pool(threads) as pool:
         yield from ahead(pool, threads, function, items)
+
+
+@contextmanager
+def generator_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that is not waited for if its generator has been abandoned.
+
+    The garbage collector ends such a one in any thread, which may hold a lock that a wait needs.
+    """
+    pool, abandoned = ThreadPoolExecutor(threads), False
+    try:
+        yield pool
+    except GeneratorExit:
+        abandoned = True
+        raise
+    finally:
+        pool.shutdown(wait=not abandoned)
 
 
 def ahead(

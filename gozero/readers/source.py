@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, NamedTuple
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from gozero import storage
 from gozero.arrays import Column
 from gozero.errors import InputError
+from gozero.parallel import generator_pool
 
 BLOCK_SIZE = 4 << 20
 # Arrow indexes a string column with 32 bits, and no real record comes near this.
@@ -55,7 +55,7 @@ class Source:
         boundary = b"\n" + record_start.encode()
         line, rest = skip + 1, b""
         # The next block is decompressed or downloaded while this one is parsed.
-        with self.open() as file, ThreadPoolExecutor(1) as thread:
+        with self.open() as file, generator_pool(1) as thread:
             for _ in range(skip):
                 file.readline()
             upcoming = thread.submit(file.read, BLOCK_SIZE)

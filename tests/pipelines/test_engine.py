@@ -23,6 +23,24 @@ def test_parallel_results_and_the_first_error_come_in_order(count, bad):
     assert results == [1 / (item - bad) for item in range(min(count, bad))]
 
 
+def test_an_abandoned_reader_waits_for_no_thread(monkeypatch):
+    """The garbage collector may end it in a thread that is starting, where a join would hang."""
+    monkeypatch.setattr(pa, "cpu_count", lambda: 2)
+    busy, released, finished = threading.Event(), threading.Event(), []
+
+    def work(item):
+        if item == 0:
+            return busy.wait(30)
+        busy.set()
+        finished.append(released.wait(30))
+
+    results = in_parallel(work, range(9))
+    next(results)
+    results.close()
+    assert not finished
+    released.set()
+
+
 def test_a_failed_shard_stops_the_one_beside_it(monkeypatch):
     monkeypatch.setattr(local, "_at_once", lambda *_: 2)
     outcomes = []
