@@ -30,9 +30,10 @@ def test_an_abandoned_reader_waits_for_no_thread(monkeypatch):
 
     def work(item):
         if item == 0:
-            return busy.wait(30)
-        busy.set()
-        finished.append(released.wait(30))
+            busy.wait(30)
+        else:
+            busy.set()
+            finished.append(released.wait(30))
 
     results = in_parallel(work, range(9))
     next(results)
