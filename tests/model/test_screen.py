@@ -69,6 +69,5 @@ def test_only_a_large_input_is_screened_and_it_keeps_its_rows(rows, monkeypatch,
     exact = rows(**settings)
     assert not screens
     monkeypatch.setattr(screen, "_FEWEST_PROTEINS", 1)
-    screened = rows(**settings)
-    assert np.mean([abs(screened.get(row, 9) - exact[row]) < 1.1e-3 for row in exact]) > 0.999
+    assert rows(**settings) == pytest.approx(exact, abs=1.1e-3)
     assert screens
