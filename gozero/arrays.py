@@ -19,6 +19,11 @@ def positions(values: Column, vocabulary: Column) -> Array:
     return np.asarray(found.to_numpy(zero_copy_only=False))
 
 
+def run_edges(values: Array) -> Array:
+    """Where each run of equal values starts, and where the last one ends."""
+    return np.asarray(np.r_[0, np.flatnonzero(values[1:] != values[:-1]) + 1, len(values)])
+
+
 def incidence(rows: Array, columns: Array, shape: tuple[int, int]) -> sp.csr_array:
     """A boolean matrix that is true at each (row, column). Pairs with a -1 are left out."""
     known = (rows >= 0) & (columns >= 0)

@@ -30,12 +30,13 @@ class Groups:
     def __init__(self, head: Tensor, slots: Tensor) -> None:
         labels, order = _clusters(functional.normalize(head[slots, :-1])).sort(stable=True)
         slots, self._sizes = slots[order], labels.bincount()
-        self.labels = labels.new_full((len(head),), -1).index_put_((slots,), labels)
+        self._labels = labels.new_full((len(head),), -1).index_put_((slots,), labels)
         self._slots, self._firsts = slots.numpy(), (self._sizes.cumsum(0) - self._sizes).numpy()
-        self._means = _sums(head[slots], labels) / self._sizes[:, None]
+        rows = head[slots]
+        self._means = _sums(rows, labels) / self._sizes[:, None]
         # Both have a column for each of `_extended`.
-        self._bounds = functional.pad(_bounds(head[slots], labels), (0, 1), value=1.0)
-        members = functional.pad(functional.pad(head[slots], (0, 1)), (0, 1), value=1.0)
+        self._bounds = functional.pad(_bounds(rows, labels), (0, 1), value=1.0)
+        members = functional.pad(functional.pad(rows, (0, 1)), (0, 1), value=1.0)
         self._members = members.split(self._sizes.tolist())
 
     def guess(self, logits: Logits, count: int) -> Tensor:
@@ -47,7 +48,7 @@ class Groups:
 
     def margins(self, logits: Logits, floors: Tensor, cells: Cells) -> Tensor:
         """The least with which `search` finds each of the cells that are of these groups."""
-        labels = self.labels[cells.slot]
+        labels = self._labels[cells.slot]
         proteins = _extended(logits, floors, 1)[cells.protein[labels >= 0]]
         terms = self._bounds[labels[labels >= 0]] * proteins
         return 1 - terms.sum(dim=1) / terms[:, -2]

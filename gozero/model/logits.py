@@ -13,7 +13,7 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from gozero.arrays import Array
+from gozero.arrays import Array, run_edges
 from gozero.model.classes import NEVER
 from gozero.model.indexing import dots, pick, to_host
 
@@ -64,7 +64,7 @@ class Logits:
             if (other := self.transferred) is not None:
                 shares = torch.outer(other.slot_share, other.protein_share[rows])
                 _blend(logits, other.scores[rows].T.toarray(order="C"), shares)
-            for a, b in pairwise([0, *(np.flatnonzero(np.diff(species)) + 1), len(species)]):
+            for a, b in pairwise(run_edges(species)):
                 slots = torch.as_tensor(np.flatnonzero(self.banned[species[a]]))
                 logits[:, a:b].index_fill_(0, slots.to(logits.device), NEVER)
             yield start, logits

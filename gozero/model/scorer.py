@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from gozero import schemas
-from gozero.arrays import Array, Column
+from gozero.arrays import Array, Column, run_edges
 from gozero.config.scoring import ScoringConfig
 from gozero.model import classes
 from gozero.model.calibration import Calibration, ClassFeatures
@@ -176,9 +176,8 @@ class Scorer:
 
     def _tasks(self, profiles: Evidence, size: int) -> list[slice]:
         """Each has one status. None can be interrupted, so a language model gets small ones."""
-        edges = [0, *(np.flatnonzero(np.diff(profiles.status)) + 1).tolist(), len(profiles)]
         slow, tasks = (self.model.manifest["network"] or {}).get("language_model"), []
-        for a, b in pairwise(edges):
+        for a, b in pairwise(run_edges(profiles.status).tolist()):
             read = profiles.sequences[a:b].null_count < b - a
             step = min(size, _SMALLEST_TASK) if slow and read else size
             tasks += [slice(start, min(start + step, b)) for start in range(a, b, step)]

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gozero import schemas
+from gozero.arrays import run_edges
 from gozero.batching import gathered
 
 # A block is made of whole tables, until it has this many rows.
@@ -28,9 +29,10 @@ def _by_term(tables: list[pa.Table]) -> pa.Table:
     """Sorts the runs of each term, and not their rows."""
     table = pa.concat_tables([table.cast(schemas.SCORES) for table in tables])
     terms = table["term"].to_numpy()
-    starts = np.r_[0, np.flatnonzero(terms[1:] != terms[:-1]) + 1]
+    edges = run_edges(terms)
+    starts = edges[:-1]
     order = np.argsort(terms[starts], kind="stable")
-    lengths = np.diff(starts, append=len(terms))[order]
+    lengths = np.diff(edges)[order]
     rows = (starts[order] - (lengths.cumsum() - lengths)).astype(np.int32).repeat(lengths)
     rows += np.arange(len(rows), dtype=np.int32)
     return pa.table(pc.take(table, rows, boundscheck=False).columns, schema=SCHEMA)
